@@ -1,0 +1,54 @@
+"""How many samples does it take to learn a random network? Derive the answer exactly, and confirm it by simulation.
+
+The names below are the public interface. Modules whose names start with an underscore are private.
+"""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from lowdeg._errors import LowdegError, TooLargeError
+from lowdeg._version import __version__
+
+# Loaded on first use: SymPy and scikit-learn take seconds to import, and `lowdeg --help` needs neither.
+_HOMES = {
+    "Compositional": "models._compositional",
+    "Diagram": "bases._diagram",
+    "HierarchicalSpectralRegressor": "estimators._hierarchical",
+    "LowDegreeRegressor": "estimators._low_degree",
+    "Model": "models._protocol",
+    "TwoLayer": "models._two_layer",
+    "bayes": "studies._bayes",
+    "cumulant_from_moments": "bases._wick",
+    "diagrams": "bases._space",
+    "fit": "studies._fit",
+    "gegenbauer": "bases._orthogonal",
+    "harmonic": "bases._harmonics",
+    "harmonic_expansion": "bases._harmonics",
+    "hermite": "bases._orthogonal",
+    "hermite_coefficients": "models._activation",
+    "hierarchical": "studies._hierarchical",
+    "load_sweep": "studies._sweep",
+    "measure_threshold": "studies._measure",
+    "mmse": "studies._mmse",
+    "moment_from_cumulants": "bases._wick",
+    "simulate": "studies._simulate",
+    "sphere_mean": "bases._sphere",
+    "sweep": "studies._sweep",
+    "thresholds": "studies._thresholds",
+    "tradeoff": "studies._tradeoff",
+    "validate": "studies._validate",
+    "wick": "bases._wick",
+}
+
+__all__ = ["LowdegError", "TooLargeError", "__version__"]
+__all__ += list(_HOMES)
+
+if not _TYPE_CHECKING:
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module 'lowdeg' has no attribute {name!r}")
+        return getattr(_import_module(f"lowdeg.{_HOMES[name]}"), name)
+
+    def __dir__():
+        return sorted(__all__)

@@ -1,0 +1,14 @@
+"""The errors that a user can cause. The command line prints them without a traceback and exits with status 2."""
+
+
+class LowdegError(ValueError):
+    """A request that cannot be met. The message gives the value, the rule and the way out."""
+
+
+class TooLargeError(LowdegError):
+    """A request past a stated limit of time or memory, refused before the work starts."""
+
+
+def too_large(estimate: str, remedy: str) -> TooLargeError:
+    """Word a refusal: the estimated size beside the limit, a smaller request, and the option that lifts the limit."""
+    return TooLargeError(f"{estimate}. {remedy}, or lift the limit with --force (force=True in Python).")

@@ -1,0 +1,1 @@
+"""Exact arithmetic: numbers, polynomials in the overlaps, fields, solves and limits."""

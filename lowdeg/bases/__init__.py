@@ -1,0 +1,1 @@
+"""Hermite, Gegenbauer and Wick polynomials, diagrams, multi-spherical harmonics and sphere means."""

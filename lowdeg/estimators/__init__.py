@@ -1,0 +1,1 @@
+"""Estimators that run on data: low-degree polynomials, hierarchical spectral methods and baselines."""

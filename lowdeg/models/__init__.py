@@ -1,0 +1,1 @@
+"""Activations and networks. A model gives its conditional cumulants and a sampler."""

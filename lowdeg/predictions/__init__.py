@@ -1,0 +1,1 @@
+"""R and M, the MMSE, thresholds, power counting and published curves."""

@@ -1,0 +1,1 @@
+"""One typed function per command, sweeps over them, and their store."""
