@@ -1,0 +1,102 @@
+"""The look of every figure, and its export."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from lowdeg.display._blocks import Plot
+from lowdeg.display._values import printable
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# The palette of Okabe and Ito, which readers with any common colour blindness can tell apart, less its pale yellow.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+GREY = "#777777"
+MARKERS = ("o", "s", "^", "D", "v", "P", "X")
+FORMATS = ("svg", "pdf", "png")
+
+_STYLE: Any = {
+    "font.size": 10,
+    "mathtext.fontset": "dejavusans",
+    "text.usetex": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 10,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e8e8e8",
+    "grid.linewidth": 0.6,
+    "legend.frameon": False,
+    "legend.fontsize": 8.5,
+    "lines.linewidth": 1.6,
+    "lines.markersize": 4.5,
+    "errorbar.capsize": 2,
+    "savefig.dpi": 200,
+    "pdf.fonttype": 42,  # Journals refuse Type 3 fonts.
+    "svg.fonttype": "path",
+    "svg.hashsalt": "lowdeg",  # With the dates left out, the same figure gives the same file.
+}
+_UNDATED: dict[str, dict[str, Any]] = {
+    "svg": dict.fromkeys(("Date", "Creator", "Format", "Type")),
+    "pdf": {"CreationDate": None},
+    "png": {"Software": None},
+}
+
+
+def series(index: int) -> dict[str, Any]:
+    """The colour and marker of the index-th curve. The pair does not repeat for 49 curves."""
+    return {"color": COLOURS[index % 7], "marker": MARKERS[(index + index // 7) % 7]}
+
+
+def shades(count: int) -> list[Any]:
+    """Colours from light to dark for an ordered family of curves, such as growing d."""
+    from matplotlib import colormaps
+
+    return [colormaps["viridis"](0.8 * (1 - index / (count - 1)) if count > 1 else 0.3) for index in range(count)]
+
+
+def literal(text: object) -> str:
+    """Keep matplotlib from reading a user's text as a formula, or from hiding it in a legend."""
+    shown = printable(str(text)).replace("$", r"\$")
+    return " " + shown if shown.startswith("_") else shown
+
+
+@contextmanager
+def style() -> Iterator[None]:
+    """Apply the look, and leave the user's own settings as they were."""
+    import matplotlib
+    from cycler import cycler
+
+    with matplotlib.rc_context(_STYLE | {"axes.prop_cycle": cycler(color=COLOURS)}):
+        yield
+
+
+def draw(plot: Plot, *, managed: bool = False) -> "Figure":
+    """Draw on a new figure. Only a managed one is known to pyplot, which shows it and keeps it until closed."""
+    size = (6.4, 4.0) if plot.panels == 1 else (1.0 + 4.0 * plot.panels, 3.7)
+    with style():
+        if managed:
+            from matplotlib import pyplot
+
+            figure = pyplot.figure(figsize=size, layout="constrained")
+        else:
+            from matplotlib.figure import Figure
+
+            figure = Figure(figsize=size, layout="constrained")
+        plot.draw(*figure.subplots(1, plot.panels, squeeze=False)[0])
+    return figure
+
+
+def export(plot: Plot) -> dict[str, bytes]:
+    """The figure as SVG, PDF and PNG."""
+    figure = draw(plot)
+    files = {}
+    with style():
+        for kind in FORMATS:
+            buffer = io.BytesIO()
+            figure.savefig(buffer, format=kind, metadata=_UNDATED[kind])
+            figure.set_layout_engine("none")  # The first save settles the layout, which is the slow part.
+            files[kind] = buffer.getvalue()
+    return files

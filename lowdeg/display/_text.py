@@ -1,0 +1,47 @@
+"""Blocks as plain text. Formulas are never wrapped or cut, so that they can be copied."""
+
+import textwrap
+from collections.abc import Iterable
+
+from lowdeg.display._blocks import Block, Facts, Heading, Table, Text
+from lowdeg.display._values import as_text, is_numeric, printable
+
+_WIDTH = 100
+
+
+def render_text(title: str, blocks: Iterable[Block]) -> str:
+    """Lay out everything but the figures and drawings."""
+    parts = [printable(title)] if title else []
+    for block in blocks:
+        match block:
+            case Heading(text):
+                parts.append(f"{printable(text)}\n{'=' * len(text)}")
+            case Text(text):
+                parts.append(_paragraph(text))
+            case Facts(values):
+                width = max(map(len, values), default=0)
+                parts.append("\n".join(f"{as_text(name):<{width}}  {as_text(value)}" for name, value in values.items()))
+            case Table():
+                parts.append(_table(block))
+    return "\n\n".join(part for part in parts if part)
+
+
+def right_aligned(table: Table) -> list[bool]:
+    """Mark the columns that hold only numbers."""
+    return [all(row[i] is None or is_numeric(row[i]) for row in table.rows) for i in range(len(table.columns))]
+
+
+def _paragraph(text: str) -> str:
+    return textwrap.fill(printable(text), _WIDTH, break_long_words=False, break_on_hyphens=False)
+
+
+def _table(table: Table) -> str:
+    header = [as_text(name) for name in table.columns]
+    body = [[" ".join(as_text(value, table.digits).splitlines()) for value in row] for row in table.rows]
+    widths = [max(map(len, column)) for column in zip(header, *body, strict=True)]
+    aligners = [str.rjust if right else str.ljust for right in right_aligned(table)]
+    lines = [
+        "  ".join(align(cell, width) for cell, width, align in zip(row, widths, aligners, strict=True)).rstrip()
+        for row in (header, ["-" * width for width in widths], *body)
+    ]
+    return "\n".join([_paragraph(table.caption), *lines] if table.caption else lines)
