@@ -17,7 +17,7 @@ Point = tuple[float, float]
 def diagram_svg(edges: Sequence[tuple[int, int, int]], powers: Sequence[int]) -> str:
     """Draw the edges (i, j, multiplicity) on the vertices 0..p, where samples 1..p have the given label powers."""
     count = len(powers) + 1
-    radius = max(30.0, 22 / math.sin(math.pi / max(count, 2)))
+    radius = max(30.0, 27 / math.sin(math.pi / max(count, 2)))
     angles = [math.pi + 2 * math.pi * vertex / count for vertex in range(count)]
     points = [(radius * math.cos(angle), radius * math.sin(angle)) for angle in angles]
     # Labels of powers stand outside the polygon, and need room there.
@@ -46,7 +46,7 @@ def _edge(start: Point, end: Point, multiplicity: int) -> str:
     (x0, y0), (x1, y1) = start, end
     if multiplicity > _MOST_STRANDS:
         # Off the middle when the edge crosses the centre, where the counts of two diagonals would overlap.
-        share = 0.36 if math.hypot(x0 + x1, y0 + y1) < 1 and math.dist(start, end) > 61 else 0.5
+        share = 0.32 if math.hypot(x0 + x1, y0 + y1) < 1 and math.dist(start, end) > 61 else 0.5
         x, y = x0 + share * (x1 - x0), y0 + share * (y1 - y0)
         return (
             f'<path d="M{x0:.1f} {y0:.1f}L{x1:.1f} {y1:.1f}" stroke="{_INK}" stroke-width="3"/>'
