@@ -1,0 +1,157 @@
+"""Moments, cumulants and Wick polynomials of any list of variables, repeats included.
+
+Each is a coefficient of a generating function. A list is held as its multiplicities, so repeats cost little.
+"""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from typing import Any, TypeAlias
+
+import sympy
+
+from lowdeg._errors import LowdegError, too_large
+
+Statistic: TypeAlias = Callable[[tuple[Any, ...]], Any]
+_Counts: TypeAlias = tuple[int, ...]
+_Table: TypeAlias = Callable[[_Counts], sympy.Expr]
+
+_MAX_TERMS = 40_000
+
+
+def wick(
+    variables: Iterable[Any], cumulant: Statistic | None = None, *, moment: Statistic | None = None, force: bool = False
+) -> sympy.Expr:
+    """The Wick polynomial W(X_1..X_N): the coefficient of t_1..t_N in exp(t.X) / E exp(t.X).
+
+    It has mean zero, and E[X_0 W] is the joint cumulant of X_0..X_N (Semerjian, Cargese 2025). The variables are SymPy
+    expressions or names. The law is given by `cumulant` or by `moment`, a function of a tuple of the variables.
+    With neither, the cumulants stay symbolic.
+
+    >>> wick(["x", "y"])
+    x*y - x*kappa(y) - y*kappa(x) + kappa(x)*kappa(y) - kappa(x, y)
+    >>> wick(["z"] * 4, lambda block: 1 if len(block) == 2 else 0)
+    z**4 - 6*z**2 + 3
+    """
+    if cumulant is not None and moment is not None:
+        raise LowdegError("Both cumulant and moment were given, and either one fixes the law. Give only one.")
+    series = _Series(variables, force)
+    if moment is None:
+        given = series.table(cumulant, "cumulant", "kappa")
+        reciprocal = series.exponential(lambda part: -given(part))
+    else:
+        reciprocal = series.reciprocal(series.table(moment, "moment", "mu"))
+    return series.total(
+        (ways, sympy.Mul(*series.block(part)), reciprocal(rest)) for ways, part, rest in _splits(series.counts)
+    )
+
+
+def moment_from_cumulants(
+    variables: Iterable[Any], cumulant: Statistic | None = None, *, force: bool = False
+) -> sympy.Expr:
+    """E[X_1..X_N]: the sum, over the partitions of the list, of the product of the blocks' cumulants.
+
+    >>> moment_from_cumulants(["x", "x", "x"])
+    kappa(x)**3 + 3*kappa(x)*kappa(x, x) + kappa(x, x, x)
+    """
+    series = _Series(variables, force)
+    return series.exponential(series.table(cumulant, "cumulant", "kappa"))(series.counts)
+
+
+def cumulant_from_moments(
+    variables: Iterable[Any], moment: Statistic | None = None, *, force: bool = False
+) -> sympy.Expr:
+    """The joint cumulant of X_1..X_N: the coefficient of t_1..t_N in log E exp(t.X).
+
+    >>> cumulant_from_moments(["x", "y"])
+    -mu(x)*mu(y) + mu(x, y)
+    """
+    series = _Series(variables, force)
+    if not series.counts:
+        return sympy.S.Zero
+    given = series.table(moment, "moment", "mu")
+    reciprocal = series.reciprocal(given)
+    return series.total((ways, given(part), reciprocal(rest)) for ways, part, rest in _anchored_splits(series.counts))
+
+
+class _Series:
+    """Arithmetic on exponential generating functions, as far as one list of variables needs them."""
+
+    def __init__(self, variables: Iterable[Any], force: bool) -> None:
+        if isinstance(variables, str) or not isinstance(variables, Iterable):
+            raise LowdegError(f"variables={variables!r} is not a list. Give one, such as ['x', 'x', 'y'].")
+        tally = Counter(
+            sympy.Symbol(item) if isinstance(item, str) else _expression(item, "A variable") for item in variables
+        )
+        self.distinct = sorted(tally, key=sympy.default_sort_key)
+        self.counts = tuple(tally[variable] for variable in self.distinct)
+        self._room = math.inf if force else _MAX_TERMS
+        self._spend(math.prod(math.comb(count + 2, 2) for count in self.counts) // 2)
+
+    def block(self, counts: _Counts) -> tuple[sympy.Expr, ...]:
+        return tuple(variable for variable, count in zip(self.distinct, counts, strict=True) for _ in range(count))
+
+    def table(self, statistic: Statistic | None, name: str, symbol: str) -> _Table:
+        if statistic is None:
+            return lambda counts: sympy.Function(symbol)(*self.block(counts))
+        if not callable(statistic):
+            raise LowdegError(f"{name}={statistic!r} is not a function. Give a function of a tuple of the variables.")
+        return cache(lambda counts: _expression(statistic(self.block(counts)), f"{name}({self.block(counts)})"))
+
+    def exponential(self, table: _Table) -> _Table:
+        return self._recursion(_anchored_splits, table, sign=1)
+
+    def reciprocal(self, table: _Table) -> _Table:
+        return self._recursion(lambda counts: itertools.islice(_splits(counts), 1, None), table, sign=-1)
+
+    def total(self, products: Iterable[tuple[int, sympy.Expr, sympy.Expr]]) -> sympy.Expr:
+        terms = []
+        for ways, left, right in products:
+            if left != 0:
+                lefts, rights = sympy.Add.make_args(sympy.expand(left)), sympy.Add.make_args(right)
+                self._spend(len(lefts) * len(rights))
+                terms += [sympy.Mul(ways, one, other) for one in lefts for other in rights]
+        return sympy.Add(*terms)
+
+    def _recursion(
+        self, splits: Callable[[_Counts], Iterator[tuple[int, _Counts, _Counts]]], table: _Table, sign: int
+    ) -> _Table:
+        known = {(0,) * len(self.counts): sympy.S.One}
+        for _, counts, _ in itertools.islice(_splits(self.counts), 1, None):
+            known[counts] = self.total((sign * ways, table(part), known[rest]) for ways, part, rest in splits(counts))
+        return known.__getitem__
+
+    def _spend(self, terms: int) -> None:
+        self._room -= min(terms, _MAX_TERMS + 1)
+        if self._room < 0:
+            raise too_large(
+                f"A list of {sum(self.counts)} variables needs more than the limit of {_MAX_TERMS} terms",
+                "Shorten the list",
+            )
+
+
+def _splits(counts: _Counts) -> Iterator[tuple[int, _Counts, _Counts]]:
+    """Every way to cut a list in two, as (how many subsets give it, part, rest). The empty part comes first."""
+    for part in itertools.product(*(range(count + 1) for count in counts)):
+        rest = tuple(count - taken for count, taken in zip(counts, part, strict=True))
+        yield math.prod(map(math.comb, counts, part)), part, rest
+
+
+def _anchored_splits(counts: _Counts) -> Iterator[tuple[int, _Counts, _Counts]]:
+    """The cuts whose part holds the first item of the list."""
+    first = next(place for place, count in enumerate(counts) if count)
+    for ways, part, rest in _splits((*counts[:first], counts[first] - 1, *counts[first + 1 :])):
+        yield ways, (*part[:first], part[first] + 1, *part[first + 1 :]), rest
+
+
+def _expression(value: Any, name: str) -> sympy.Expr:
+    # In strict mode SymPy converts numbers and refuses text, so nothing is evaluated.
+    try:
+        converted = sympy.sympify(value, strict=True)
+    except sympy.SympifyError:
+        converted = None
+    if not isinstance(converted, sympy.Expr):
+        raise LowdegError(f"{name} is {value!r}, which is neither a number nor a SymPy expression. Give one of those.")
+    return converted
