@@ -1,0 +1,203 @@
+"""Exact fields: rational functions of symbols, over the rationals extended by square roots."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+
+import sympy
+
+from lowdeg.algebra._polynomials import (
+    Context,
+    Polynomial,
+    constant,
+    context,
+    is_compound,
+    split,
+    to_sympy,
+    total,
+)
+
+
+class Ratio:
+    """A quotient of polynomials in lowest terms, whose denominator is monic and holds no square root.
+
+    `roots` pairs each generator that stands for a square root with its relation, generator^2 - radicand.
+    """
+
+    __slots__ = ("bottom", "roots", "top")
+
+    def __init__(self, top: Polynomial, bottom: Polynomial, roots: Sequence[tuple[Polynomial, Polynomial]] = ()):
+        for root, relation in roots:
+            bottom %= relation
+            even = bottom % root
+            if even != bottom:
+                conjugate = 2 * even - bottom
+                top, bottom = top * conjugate, bottom * conjugate % relation
+        for _, relation in roots:
+            top %= relation
+        if not bottom.is_constant():
+            common = top.gcd(bottom)
+            top, bottom = top / common, bottom / common
+        lead = bottom.leading_coefficient()
+        self.top: Polynomial = top / lead
+        self.bottom: Polynomial = bottom / lead
+        self.roots = roots
+
+    def __add__(self, other: Ratio) -> Ratio:
+        common = self.bottom.gcd(other.bottom)
+        mine, theirs = self.bottom / common, other.bottom / common
+        return Ratio(self.top * theirs + other.top * mine, mine * other.bottom, self.roots)
+
+    def __neg__(self) -> Ratio:
+        return Ratio(-self.top, self.bottom, self.roots)
+
+    def __sub__(self, other: Ratio) -> Ratio:
+        return self + -other
+
+    def __mul__(self, other: Ratio) -> Ratio:
+        return Ratio(self.top * other.top, self.bottom * other.bottom, self.roots)
+
+    def __truediv__(self, other: Ratio) -> Ratio:
+        return Ratio(self.top * other.bottom, self.bottom * other.top, self.roots)
+
+    def __pow__(self, power: int) -> Ratio:
+        top, bottom = (self.top, self.bottom) if power >= 0 else (self.bottom, self.top)
+        return Ratio(top ** abs(power), bottom ** abs(power), self.roots)
+
+    def __bool__(self) -> bool:
+        return not self.top.is_zero()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Ratio) and self.top == other.top and self.bottom == other.bottom
+
+
+def common_denominator(ratios: Iterable[Ratio], ring: Context) -> Polynomial:
+    multiple = ring.constant(1)
+    for ratio in ratios:
+        multiple = multiple * (ratio.bottom / multiple.gcd(ratio.bottom))
+    return multiple
+
+
+class Field:
+    """The smallest field of this kind that holds the given SymPy expressions.
+
+    Square roots of integers keep their relations, so zero is always recognised among them. Every other irrational part
+    (a symbol, pi, erf(1), a float) is a free generator, or a power of one where fractional powers of it occur.
+    """
+
+    def __init__(self, expressions: Iterable[sympy.Expr]):
+        self._indices: dict[sympy.Expr, int] = {}
+        primes: set[int] = set()
+        for expression in expressions:
+            self._scan(expression, primes)
+        self.bases: list[sympy.Expr] = sorted(self._indices, key=sympy.default_sort_key)
+        self._primes = sorted(primes)
+        self.ring = context(f"g{i}" for i in range(max(1, len(self.bases) + len(primes))))
+        radicals = self.ring.gens()[len(self.bases) :]
+        self.roots = [(root, root**2 - prime) for root, prime in zip(radicals, self._primes, strict=False)]
+        self._meanings = [base ** sympy.Rational(1, self._indices[base]) for base in self.bases]
+        self._meanings += [sympy.sqrt(prime) for prime in self._primes]
+        self._meanings = self._meanings or [sympy.S.Zero]
+        self.zero, self.one = self.ratio(self.ring.constant(0)), self.ratio(self.ring.constant(1))
+
+    def ratio(self, top: Polynomial, bottom: Polynomial | None = None) -> Ratio:
+        return Ratio(top, self.ring.constant(1) if bottom is None else bottom, self.roots)
+
+    def reduced(self, polynomial: Polynomial) -> Polynomial:
+        """Replace the square of each square root by its radicand."""
+        for _, relation in self.roots:
+            polynomial %= relation
+        return polynomial
+
+    def position(self, base: sympy.Expr) -> int:
+        """Which generator stands for base^(1/index)."""
+        return self.bases.index(base)
+
+    def index(self, base: sympy.Expr) -> int:
+        """The power of its generator that equals `base`."""
+        return self._indices[base]
+
+    def element(self, expression: sympy.Expr) -> Ratio:
+        if expression.is_Rational:
+            return self.ratio(self.ring.constant(constant(expression)))
+        if expression.is_Add:
+            return sum(map(self.element, expression.args), self.zero)
+        if expression.is_Mul:
+            return math.prod(map(self.element, expression.args), start=self.one)
+        base, power = _as_power(expression)
+        if expression.is_Pow and power.is_Integer and is_compound(base):
+            return self.element(base) ** int(power)
+        if base.is_Integer and power.q == 2:
+            factors = _factors(base).items()
+            roots = (self.ratio(self.roots[self._primes.index(prime)][0]) ** count for prime, count in factors)
+            return math.prod(roots, start=self.one) ** int(power.p)
+        return self.ratio(self.ring.gen(self.position(base))) ** int(power * self._indices[base])
+
+    def expression(self, element: Ratio, *, factor: bool = True) -> sympy.Expr:
+        """Back to SymPy: factored, or as one expanded numerator over one denominator."""
+        if not factor:
+            scale = math.lcm(*(int(c.q) for part in (element.top, element.bottom) for c in part.coeffs()))
+            return to_sympy(element.top * scale, self._meanings) / to_sympy(element.bottom * scale, self._meanings)
+        factors = []
+        for part, sign in ((element.top, 1), (element.bottom, -1)):
+            lead, irreducible = part.factor()
+            factors.append(sympy.Rational(int(lead.p), int(lead.q)) ** sign)
+            factors += [to_sympy(base, self._meanings) ** (sign * int(power)) for base, power in irreducible]
+        return sympy.Mul(*factors)
+
+    def evaluate(self, ratios: Sequence[Ratio], values: Mapping[str, Ratio]) -> tuple[list[Polynomial], Polynomial]:
+        """Put elements of this field for the generators of other ratios, by name.
+
+        Returns their numerators over one common denominator, which is not in lowest terms.
+        """
+        names = sorted({name for ratio in ratios for name in ratio.top.context().names()})
+        source = context(names)
+        moved = [Ratio(r.top.project_to_context(source), r.bottom.project_to_context(source)) for r in ratios]
+        bottom = common_denominator(moved, source)
+        polynomials = [ratio.top * (bottom / ratio.bottom) for ratio in moved] + [bottom]
+
+        # Each value's denominator enters as one more generator, which is then cleared from all the polynomials alike.
+        divided = [name for name in names if not values[name].bottom.is_one()]
+        joint = context([*self.ring.names(), *(f"over_{name}" for name in divided)])
+        inverses = dict(zip(divided, joint.gens()[self.ring.nvars() :], strict=True))
+        images = [values[name].top.project_to_context(joint) * inverses.get(name, 1) for name in names]
+        polynomials = [polynomial.compose(*images, ctx=joint) for polynomial in polynomials]
+        for name, inverse in inverses.items():
+            parts = [split(polynomial, inverse) for polynomial in polynomials]
+            divisor, most = values[name].bottom.project_to_context(joint), max(map(len, parts))
+            powers = [divisor ** (most - 1 - k) for k in range(most)]
+            polynomials = [total(joint, (p * w for p, w in zip(part, powers, strict=False))) for part in parts]
+        *tops, bottom = (self.reduced(polynomial.project_to_context(self.ring)) for polynomial in polynomials)
+        return tops, bottom
+
+    def _scan(self, expression: sympy.Expr, primes: set[int]) -> None:
+        if expression.is_Rational:
+            return
+        base, power = _as_power(expression)
+        if expression.is_Add or expression.is_Mul:
+            for part in expression.args:
+                self._scan(part, primes)
+        elif expression.is_Pow and power.is_Integer and is_compound(base):
+            self._scan(base, primes)
+        elif base.is_Integer and power.q == 2:
+            primes.update(_factors(base))
+        else:
+            self._indices[base] = math.lcm(self._indices.get(base, 1), int(power.q))
+
+
+def substitute(ratios: Sequence[Ratio], values: Mapping[str, sympy.Expr]) -> list[sympy.Expr]:
+    """Put SymPy expressions for the generators, by name, and factor the results."""
+    field = Field(values.values())
+    tops, bottom = field.evaluate(ratios, {name: field.element(value) for name, value in values.items()})
+    return [field.expression(field.ratio(top, bottom)) for top in tops]
+
+
+def _as_power(expression: sympy.Expr) -> tuple[sympy.Expr, sympy.Rational]:
+    base, power = expression.as_base_exp()
+    return (base, power) if power.is_Rational else (expression, sympy.S.One)
+
+
+def _factors(number: sympy.Integer) -> dict[int, int]:
+    # A cofactor beyond the limit may be composite. It is no square and has no small factor, which is all we need.
+    return {int(prime): int(count) for prime, count in sympy.factorint(number, limit=10**4).items()}

@@ -1,0 +1,109 @@
+"""Loopless multigraphs as edge lists: canonical order, listing by degrees, and how many to expect."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeAlias
+
+Edges: TypeAlias = tuple[tuple[int, int, int], ...]
+_Matrix: TypeAlias = list[list[int]]
+
+
+def degrees_of(edges: Edges, points: int) -> tuple[int, ...]:
+    degrees = [0] * points
+    for i, j, count in edges:
+        degrees[i] += count
+        degrees[j] += count
+    return tuple(degrees)
+
+
+def reordered(edges: Edges, order: Sequence[int]) -> Edges:
+    """The same graph, with vertex `order[k]` renamed k."""
+    name = {old: new for new, old in enumerate(order)}
+    return tuple(sorted((min(name[i], name[j]), max(name[i], name[j]), count) for i, j, count in edges))
+
+
+def labelled_graphs(degrees: Sequence[int]) -> Iterator[Edges]:
+    """Every loopless multigraph in which vertex i has degree `degrees[i]`."""
+    if sum(degrees) % 2 == 0:
+        yield from _fill(list(degrees), 0, 1)
+
+
+def _fill(left: list[int], i: int, j: int) -> Iterator[Edges]:
+    while i < len(left) and left[i] == 0:
+        i, j = i + 1, i + 2
+    if i == len(left):
+        yield ()
+    elif j < len(left):
+        for count in range(min(left[i], left[j]), max(0, left[i] - sum(left[j + 1 :])) - 1, -1):
+            rest = left.copy()
+            rest[i] -= count
+            rest[j] -= count
+            for tail in _fill(rest, i, j + 1):
+                yield ((i, j, count), *tail) if count else tail
+
+
+def log10_graph_count(degrees: Sequence[float]) -> float:
+    """Estimate log10 of the number of `labelled_graphs`, to within a small factor, at any size.
+
+    It treats the degrees as independent among all ways to place the edges, as is usual for contingency tables.
+    """
+    points, edges = len(degrees), sum(degrees) / 2
+    if points < 4:
+        return 0.0
+    pairs = points * (points - 1) / 2
+    count = _log_multisets(pairs, edges) - _log_multisets(2 * pairs, 2 * edges)
+    count += sum(_log_multisets(points - 1, degree) for degree in degrees)
+    return max(0.0, (count + math.log(2)) / math.log(10))
+
+
+def _log_multisets(kinds: float, size: float) -> float:
+    return math.lgamma(kinds + size) - math.lgamma(kinds) - math.lgamma(size + 1)
+
+
+def canonical_order(edges: Edges, powers: Sequence[int]) -> list[int]:
+    """Order the vertices, root first, so that isomorphic diagrams get the same edges and label powers."""
+    points = len(powers) + 1
+    matrix = [[0] * points for _ in range(points)]
+    for i, j, count in edges:
+        matrix[i][j] = matrix[j][i] = count
+    traits = {v: (-matrix[0][v], -sum(matrix[v]), powers[v - 1]) for v in range(1, points)}
+    forms = []
+    for part in _components(matrix):
+        cells = [[v for v in part if traits[v] == trait] for trait in sorted({traits[v] for v in part})]
+        links, order = min(([-matrix[v][w] for v in order for w in order], order) for order in _orders(matrix, cells))
+        forms.append(([traits[v] for v in order], links, order))
+    return [0, *(v for _, _, order in sorted(forms) for v in order)]
+
+
+def _components(matrix: _Matrix) -> Iterator[list[int]]:
+    """The samples' connected components once the root is removed. Each is put in order alone."""
+    unseen = set(range(1, len(matrix)))
+    while unseen:
+        part = [unseen.pop()]
+        for v in part:
+            near = [w for w in unseen if matrix[v][w]]
+            unseen.difference_update(near)
+            part += near
+        yield part
+
+
+def _orders(matrix: _Matrix, cells: list[list[int]]) -> Iterable[list[int]]:
+    """Colour refinement, branching on each vertex of the first cell that it cannot split."""
+    while True:
+        refined = []
+        for cell in cells:
+            views = {v: [sorted(-matrix[v][w] for w in other) for other in cells] for v in cell}
+            distinct = sorted(view for k, view in enumerate(views.values()) if view not in [*views.values()][:k])
+            refined += [[v for v in cell if views[v] == view] for view in distinct]
+        if len(refined) == len(cells):
+            break
+        cells = refined
+    position = next((k for k, cell in enumerate(cells) if len(cell) > 1), None)
+    if position is None:
+        yield [cell[0] for cell in cells]
+        return
+    cell = cells[position]
+    for k, v in enumerate(cell):
+        # Swapping twins is an automorphism, so one of them is enough.
+        if not any(all(matrix[v][u] == matrix[w][u] for u in range(len(matrix)) if u not in (v, w)) for w in cell[:k]):
+            yield from _orders(matrix, [*cells[:position], [v], cell[:k] + cell[k + 1 :], *cells[position + 1 :]])
