@@ -1,0 +1,1 @@
+"""Sums over distinct samples, as planned tensor contractions in bounded memory."""

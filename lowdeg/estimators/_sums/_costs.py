@@ -1,0 +1,18 @@
+"""The prices by which routes are compared, in seconds on one core.
+
+They are constants and not measurements, so that a plan, and with it every rounding, is the same on each run.
+"""
+
+MULTIPLY_ADD = 7e-11
+"""Inside a matrix product."""
+ELEMENT = 1e-9
+"""One entry written by an elementwise operation or a copy."""
+LOOKUP = 5e-9
+"""One entry fetched through a table of indices."""
+CALL = 3e-6
+"""One NumPy call."""
+
+BLOCK = 3_000_000
+"""The most entries in any temporary array."""
+TABLE = 1 << 26
+"""The most entries in a table of indices, which bounds the symmetric tensors that can be used."""
