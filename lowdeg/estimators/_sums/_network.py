@@ -89,7 +89,7 @@ class Network:
                 other, one = arrays.pop(second), arrays.pop(first)
                 arrays.append(_contract(one, left, other, right, result))
             axes = self.steps[-1].result if self.steps else self.operands[0].axes
-            value = np.einsum(arrays[0], range(len(axes)), [axes.index(axis) for axis in self.output])
+            value = _reduced(arrays[0], axes, self.output)
             if self.lazy:
                 total[parts[0]] += value
             elif len(degrees) <= 1:
@@ -165,9 +165,7 @@ class Network:
 def networks(edges: Edges, order: int, d: int, n: int, tests: int) -> list[Network]:
     """The ways to evaluate a connected shape: one for each choice of listed vertices that fits in memory."""
     degrees = [sum(c for i, j, c in edges if vertex in (i, j)) for vertex in range(order + 1)]
-    choices = []
-    for vertex, degree in enumerate(degrees):
-        choices.append([False] if degree == 0 else [False, True] if storable(d, degree) else [True])
+    choices = [[False] if degree == 0 else [False, True] if storable(d, degree) else [True] for degree in degrees]
     found = []
     for choice in itertools.product(*choices):
         listed = frozenset(vertex for vertex, chosen in enumerate(choice) if chosen)
@@ -234,14 +232,14 @@ def _steps(tensors: list[_Axes], output: _Axes, sizes: dict[int, int]) -> tuple[
 
 
 def _contract(one: Array, left: _Axes, other: Array, right: _Axes, result: _Axes) -> Array:
-    """A product of two tensors as one stack of matrix products, so that BLAS also runs when an axis is shared and kept."""
+    """A product of two tensors as one stack of matrix products, so that BLAS runs even if a shared axis is kept."""
     stack = [axis for axis in left if axis in right and axis in result]
     summed = [axis for axis in left if axis in right and axis not in result]
     rows, columns = ([a for a in result if a in axes and a not in stack] for axes in (left, right))
     sizes = dict(zip((*left, *right), (*one.shape, *other.shape), strict=True))
 
     def arrange(array: Array, axes: _Axes, *groups: list[int]) -> Array:
-        moved = np.einsum(array, range(len(axes)), [axes.index(axis) for group in groups for axis in group])
+        moved = _reduced(array, axes, [axis for group in groups for axis in group])
         return np.reshape(moved, [math.prod(sizes[axis] for axis in group) for group in groups])
 
     one, other = arrange(one, left, stack, rows, summed), arrange(other, right, stack, summed, columns)
@@ -252,3 +250,11 @@ def _contract(one: Array, left: _Axes, other: Array, right: _Axes, result: _Axes
     else:
         product = one @ other if not stack else np.ascontiguousarray(one) @ np.ascontiguousarray(other)
     return np.reshape(product, [sizes[axis] for axis in result])
+
+
+def _reduced(array: Array, axes: _Axes, kept: Sequence[int]) -> Array:
+    """Sum over the other axes, and put those that are kept in this order."""
+    if dropped := tuple(place for place, axis in enumerate(axes) if axis not in kept):
+        array = np.asarray(array.sum(axis=dropped))
+    left = [axis for axis in axes if axis in kept]
+    return array.transpose([left.index(axis) for axis in kept])

@@ -90,7 +90,7 @@ def chunks(size: int, step: int) -> list[slice]:
 
 
 def _moment_chunk(d: int, degree: int) -> int:
-    return max(1, min(512, BLOCK // count(d, degree - degree // 2)))
+    return max(1, min(256, BLOCK // count(d, degree - degree // 2)))
 
 
 class Tables:
