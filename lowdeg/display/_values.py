@@ -49,7 +49,7 @@ def as_text(value: Any, digits: int = 6) -> str:
     if is_formula(value):
         import sympy
 
-        return "inf" if value is sympy.oo else str(sympy.sstr(shortened(value, digits), full_prec=False))
+        return "inf" if value is sympy.oo else printable(sympy.sstr(shortened(value, digits), full_prec=False))
     if isinstance(value, Mapping):
         return ", ".join(f"{as_text(key)}: {as_text(item, digits)}" for key, item in value.items())
     if isinstance(value, list | tuple):

@@ -1,0 +1,192 @@
+import csv
+import io
+import json
+import re
+from dataclasses import FrozenInstanceError, dataclass
+from fractions import Fraction
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+import sympy
+from matplotlib import pyplot, rcParams
+
+import lowdeg as ld
+from lowdeg.display._blocks import Facts, Gallery, Heading, Plot, Table, Text
+from lowdeg.display._diagrams import diagram_svg
+from lowdeg.display._files import csv_text, write_file
+from lowdeg.display._plots import literal
+from lowdeg.display._progress import note, progress, showing, track
+from lowdeg.display._result import Result
+
+ALPHA, GAMMA = sympy.symbols("alpha gamma")
+SHAPE = ALPHA**2 / (ALPHA**2 + GAMMA)
+MARKUP = '<script>alert(1)</script> "><img src=x> $\\broken{$ [bold]_%&\x1b[2J'
+
+
+@dataclass(frozen=True)
+class Row:
+    beta: Fraction
+    shape: sympy.Expr
+    diagram: ld.Diagram
+    error: float
+
+
+@dataclass(frozen=True)
+class Example(Result):
+    rows: tuple[Row, ...]
+    _name: str
+
+    def _title(self):
+        return self._name
+
+    def _blocks(self):
+        yield Heading(self._name)
+        yield Text(self._name, tone="good")
+        yield Facts({self._name: self._name, "symbol": sympy.Symbol(self._name)})
+        yield Table(
+            ["beta", "shape", "diagram", self._name], [list(vars(row).values()) for row in self.rows], self._name
+        )
+        yield Gallery([row.diagram for row in self.rows], self._name)
+        yield Plot("first", self._draw, self._name)
+        yield Plot("second", lambda *axes: [self._draw(ax) for ax in axes], panels=2)
+
+    def _draw(self, ax):
+        ax.plot([0, 1], [1, 0], label=literal(self._name))
+        ax.legend()
+
+
+def example(name="Steps"):
+    triangle, edge = ld.Diagram("0-1:2 0-2:2 1-2:2"), ld.Diagram("0-1:4")
+    return Example(
+        (Row(Fraction(7, 2), SHAPE, triangle, np.float32(0.25)), Row(Fraction(4), SHAPE, edge, np.nan)), name
+    )
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.attributes, self.text = [], [], ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.attributes += attributes
+
+    def handle_data(self, data):
+        self.text += data
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return example(MARKUP).save(tmp_path_factory.mktemp("report") / "new" / "folder").parent
+
+
+def test_a_result_is_frozen_and_prints_as_a_table():
+    result = example()
+    assert re.search(r"7/2 +alpha\*\*2/\(alpha\*\*2 \+ gamma\) +0-1:2 0-2:2 1-2:2 +0.25\n", str(result))
+    assert repr(result) == str(result)
+    with pytest.raises(FrozenInstanceError):
+        result.rows = ()
+
+
+def test_json_is_strict_and_has_exact_quantities_as_strings(folder):
+    data = json.loads((folder / "results.json").read_text(), parse_constant=pytest.fail)
+    assert data == {
+        "rows": [
+            {"beta": "7/2", "shape": "alpha**2/(alpha**2 + gamma)", "diagram": "0-1:2 0-2:2 1-2:2", "error": 0.25},
+            {"beta": "4", "shape": "alpha**2/(alpha**2 + gamma)", "diagram": "0-1:4", "error": None},
+        ],
+        "format_version": 1,
+    }
+
+
+def test_latex_typesets_formulas_and_escapes_text():
+    latex = example("50% of a_b & $c").latex()
+    assert r"$\frac{7}{2}$ & $\frac{\alpha^{2}}{\alpha^{2} + \gamma}$" in latex
+    assert r"\paragraph{50\% of a\_b \& \$c}" in latex
+
+
+def test_jupyter_gets_latex_and_drawings_and_no_markup_from_text():
+    page = Page(example(MARKUP)._repr_html_())
+    assert r"$\frac{7}{2}$" in page.text
+    assert "script" not in page.tags
+    sources = [value for name, value in page.attributes if name == "src"]
+    assert len(sources) == 4
+    assert all(source.startswith("data:image/svg+xml") for source in sources)
+
+
+def test_a_report_needs_nothing_outside_itself(folder):
+    html = (folder / "report.html").read_text()
+    page = Page(html)
+    assert {"math", "mfrac", "svg", "table"} <= set(page.tags)
+    assert "mfenced" not in page.tags  # Chromium does not know it.
+    assert not re.search("https?:", html)
+    ids = [value for name, value in page.attributes if name == "id"]
+    assert len(ids) == len(set(ids))
+    links = {value for name, value in page.attributes if name.endswith(("href", "src"))}
+    assert links
+    assert links <= {f"#{name}" for name in ids}
+
+
+def test_text_stays_text_in_a_report_and_a_terminal(folder):
+    page = Page((folder / "report.html").read_text())
+    assert not {"script", "img"} & set(page.tags)
+    assert page.text.count("<script>alert(1)</script>") >= 9
+    assert "\x1b" not in str(example(MARKUP))
+
+
+def test_figures_are_saved_as_vectors_and_as_png(folder):
+    starts = {"svg": b"<?xml", "pdf": b"%PDF", "png": b"\x89PNG"}
+    for kind, start in starts.items():
+        assert (folder / "figures" / f"second.{kind}").read_bytes().startswith(start)
+
+
+def test_a_result_gives_a_frame_and_plots_without_changing_the_users_style():
+    result, before = example(), dict(rcParams)
+    assert list(result.to_frame()["beta"]) == [Fraction(7, 2), 4]
+    assert len(result.plot("second").figure.axes) == 2
+    mine = pyplot.subplots()[1]
+    assert result.plot(ax=mine) is mine
+    assert len(mine.lines) == 1
+    assert {**rcParams, "backend": None} == {**before, "backend": None}
+    with pytest.raises(ld.LowdegError, match="Choose from first, second"):
+        result.plot("third")
+    with pytest.raises(ld.LowdegError, match="2 panels"):
+        result.plot("second", ax=mine)
+    pyplot.close("all")
+
+
+def test_a_drawing_shows_the_root_the_multiplicities_and_the_label_powers():
+    drawing = ElementTree.fromstring(diagram_svg([(0, 1, 3), (0, 2, 1), (1, 2, 6)], (2, 1)))
+    assert len(drawing.findall("{*}path")) == 3 + 1 + 1
+    assert sorted("".join(text.itertext()) for text in drawing.findall("{*}text")) == ["0", "1", "2", "6", "y2"]
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+z", "-z^2", "@SUM(A1)", "\t=1", " =1", "\r=1"])
+def test_text_is_no_formula_to_a_spreadsheet(text):
+    header, row = csv.reader(io.StringIO(csv_text([text, "number"], [[text, -1.5]])))
+    assert header[0][0] == row[0][0] == "'"
+    assert row[1] == "-1.5"
+
+
+def test_a_failed_write_leaves_no_draft(tmp_path):
+    (tmp_path / "taken").mkdir()
+    with pytest.raises(ld.LowdegError, match=r"Cannot write to .*taken"):
+        write_file(tmp_path / "taken", "text")
+    assert [path.name for path in tmp_path.iterdir()] == ["taken"]
+
+
+@pytest.mark.parametrize("terminal", [False, True])
+def test_progress_is_silent_unless_shown_and_never_on_standard_output(capsys, monkeypatch, terminal):
+    monkeypatch.setattr("sys.stderr.isatty", lambda: terminal)
+    assert list(track([1, 2], "Hidden")) == [1, 2]
+    with showing(), progress("Outer [/bold]", 2) as advance:
+        advance()
+        assert list(track([1, 2], "Inner")) == [1, 2]
+        note("A [/note]")
+    out, err = capsys.readouterr()
+    assert out == ""
+    assert "A [/note]" in err
+    assert "Hidden" not in err
