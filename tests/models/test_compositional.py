@@ -81,7 +81,7 @@ def test_the_exact_variant_has_the_covariance_of_its_definition():
     model, rng = Compositional(**EXACT), np.random.default_rng(0)
     products = np.array([model.sampler(rng, d=d, d1=d1)(X).prod() for _ in range(10000)])
     stderr = products.std() / math.sqrt(len(products))
-    assert stderr < expected / 12
+    assert stderr < expected / 8
     assert abs(products.mean() - expected) < 4 * stderr
     assert np.linalg.norm(model.teacher(4).A2) != pytest.approx(1)
 

@@ -1,0 +1,154 @@
+"""The refined method: train the matched network from a spectral or random start, as a ridge is lowered to 0."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lowdeg.estimators._cost import candidate_rank, refinement_rows
+from lowdeg.estimators._descent import Tiles, descend, relink, trust
+from lowdeg.estimators._network import Network
+from lowdeg.estimators._rows import SAMPLE_ROWS, Rows, helps
+from lowdeg.estimators._spectral import Candidate, Task, Weighted, blank, eigenpairs
+from lowdeg.estimators._stream import Chunks
+from lowdeg.models._arrays import Floats
+from lowdeg.models._features import feature_count
+
+SOLVED = 1e-3  # a held-out error, over the labels' variance, that no larger model is asked to beat
+_RIDGES = (0.3, 0.15, 0.08, 0.04, 0.02, 0.01, 0.003, 0.001, 0.0)
+_PATIENCE = 3
+
+
+@dataclass(frozen=True)
+class _Stage:
+    network: Network
+    number: int
+    error: float
+
+
+class Refinement:
+    """Fits one degree. It trains on rows held in memory, or with `streamed` on all rows, pass after pass."""
+
+    def __init__(self, task: Task, degree: int, *, random_start: bool, streamed: bool) -> None:
+        self._task, self._degree, self._random_start = task, degree, random_start
+        self._size = feature_count(task.d, degree)
+        in_memory = refinement_rows(len(task.training), task.d, degree, task.rank)
+        self._rows: Rows = task.training if streamed else task.training[:in_memory]
+        self._arrays = None if streamed else self._rows.arrays()
+        self._sample = self._rows[:SAMPLE_ROWS].arrays()
+        self._held_trust = trust(task.held[0], degree)
+        self._steps = 10 if streamed else 30
+        # The noise that the ridge must silence falls as sqrt(D / n).
+        self._ridges = np.array(_RIDGES) * min(1, math.sqrt(20 * self._size / len(self._rows)))
+
+    def fit(self, incumbent: Network | None) -> Candidate:
+        """Stop early if the held-out error cannot get under that of the best network so far, or of predicting 0."""
+        task = self._task
+        rival = self._error(incumbent or blank(task, self._degree))
+        tiles = Tiles(self._chunks(), self._degree, task.device, keep=self._arrays is not None)
+        half = math.ceil(candidate_rank(task.d, self._degree, task.rank) / 2)
+        start, spectrum = self._widened(blank(task, self._degree), half, half)
+        best = self._anneal(start, tiles, 0, rival)
+        while SOLVED < best.error < rival and any(more := self._missing(best.network)):
+            wider = self._anneal(self._widened(best.network, *more)[0], tiles, 1, best.error)
+            if wider.error > 0.95 * best.error:
+                break
+            best = wider
+        promising = best.error < rival
+        network = self._without_idle_slope(best.network.truncated(task.rank or self._rank(best.network)))
+        linear = bool(network.slope.any())
+        best = _Stage(network, best.number, self._error(network))
+        if promising:
+            # Without the spare directions there is less to overfit, and a lower ridge may now be better.
+            again = self._anneal(network, tiles, max(best.number - 1, 0), math.inf, linear=linear)
+            best = min(best, again, key=lambda stage: stage.error)
+            if not task.rank:
+                best = replace(best, network=best.network.truncated(self._rank(best.network)))
+        return Candidate(best.network, spectrum, lambda: (self._polished(best, linear), spectrum))
+
+    def _chunks(self) -> Chunks:
+        return self._rows if self._arrays is None else [self._arrays]
+
+    def _anneal(self, network: Network, tiles: Tiles, first: int, rival: float, *, linear: bool = True) -> _Stage:
+        stages: list[_Stage] = []
+        for number in range(first, len(self._ridges)):
+            network = descend(network, tiles, self._ridges[number], linear=linear, steps=self._steps)
+            # A link that bends too soon fits the mistakes of the index, and then keeps them.
+            straight, curved = relink(network, *self._sample)
+            straight_error, curved_error = self._error(straight), self._error(curved)
+            network = curved if curved_error < _bend(straight_error) else straight
+            stages.append(_Stage(network, number, curved_error if network is curved else straight_error))
+            best = min(stages, key=lambda stage: stage.error)
+            if best.error < SOLVED / 100 or number - best.number >= _PATIENCE:
+                break
+            if len(stages) > 1 and best.error - 8 * max(stages[-2].error - stages[-1].error, 0) > rival:
+                break
+            if len(stages) > _PATIENCE and stages[-1].error > 0.99 * stages[-1 - _PATIENCE].error:
+                break
+        return best
+
+    def _polished(self, stage: _Stage, linear: bool) -> Network:
+        """Train once more, with the held-out rows as well."""
+        rows = self._task.rows[: self._task.held_count + len(self._rows)]
+        keep = self._arrays is not None
+        tiles = Tiles([rows.arrays()] if keep else rows, self._degree, self._task.device, keep=keep)
+        network = descend(stage.network, tiles, self._ridges[stage.number], linear=linear, steps=2 * self._steps)
+        return relink(network, *rows[:SAMPLE_ROWS].arrays())[len(network.link.values) > 2]
+
+    def _widened(self, network: Network, positive: int, negative: int) -> tuple[Network, Floats]:
+        """Add directions of each sign, from the ends of the spectrum of the residuals' moment matrix or at random."""
+        task, spectrum = self._task, np.zeros(0)
+        if self._random_start:
+            fresh = task.rng.standard_normal((positive + negative, self._size)) / math.sqrt(self._size)
+        else:
+
+            def weights(X: Floats, y: Floats) -> Floats:
+                return np.tanh(y - network.predict(X)) * trust(X, self._degree)
+
+            centre = np.mean(weights(*self._sample)) / np.mean(trust(self._sample[0], self._degree))
+            chunks: Chunks = Weighted(self._chunks(), lambda X, y: weights(X, y) - centre * trust(X, self._degree))
+            chunks = chunks if self._arrays is None else list(chunks)
+            pairs = eigenpairs(task, chunks, len(self._rows), self._degree, positive + negative, tolerance=0.3)
+            rising = pairs.vectors[np.argsort(pairs.values)]
+            fresh, spectrum = np.concatenate([rising[::-1][:positive], rising[:negative]]), pairs.values
+            # In very few dimensions the two ends meet, and the same direction would cancel itself.
+            fresh = fresh + 0.1 * task.rng.standard_normal(fresh.shape) / math.sqrt(self._size)
+            positive, negative = min(positive, len(rising)), min(negative, len(rising))
+        size = 0.3 * np.abs(network.eigenvalues).max() if network.rank else 0.1
+        eigenvalues = np.concatenate([network.eigenvalues, np.repeat([size, -size], [positive, negative])])
+        return network.with_layers(np.concatenate([network.directions, fresh]), np.diag(eigenvalues)), spectrum
+
+    def _missing(self, network: Network) -> tuple[int, int]:
+        """How many directions to add: a sign that has none to spare is doubled, while the rows can pay for it."""
+        rank = self._rank(network)
+        signs = np.sign(network.eigenvalues)
+        room = min(self._size, 2 * len(self._task.training) // self._size) - network.rank
+        more = []
+        for sign in (1, -1):
+            used = int(np.sum(signs[:rank] == sign))
+            wanted = min(used, self._task.rank + 1 - used) if self._task.rank else used
+            more.append(0 if np.any(signs[rank:] == sign) else max(min(wanted, room // 2 + room % 2), 0))
+        return more[0], more[1]
+
+    def _rank(self, network: Network) -> int:
+        """The fewest leading directions whose held-out error is as good as any."""
+        X, y = self._task.held
+        terms = (network.features(X) ** 2 - 1) * network.eigenvalues / math.sqrt(2)
+        residuals = network.link(np.cumsum(terms, axis=1)) - (y - X @ network.slope)[:, None]
+        errors = np.average(residuals**2, axis=0, weights=self._held_trust)
+        return int(np.argmax(errors <= 1.03 * errors.min() + SOLVED / 10)) + 1
+
+    def _without_idle_slope(self, network: Network) -> Network:
+        X, y = self._task.held
+        bare = replace(network, slope=np.zeros_like(network.slope))
+        trend = self._rows.scaling is not None and self._rows.scaling.slope.any()
+        # After a trend was taken out, the slope only corrects one that is already kept.
+        return network if trend or helps((bare.predict(X) - y) ** 2, (network.predict(X) - y) ** 2) else bare
+
+    def _error(self, network: Network) -> float:
+        X, y = self._task.held
+        return float(np.average((network.predict(X) - y) ** 2, weights=self._held_trust))
+
+
+def _bend(error: float) -> float:
+    return 0.95 * error

@@ -1,0 +1,71 @@
+"""Choose among degrees on held-out rows, and decide whether a hierarchy was found at all."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import spearmanr
+
+from lowdeg.estimators._cost import refinement_rows
+from lowdeg.estimators._refine import SOLVED, Refinement
+from lowdeg.estimators._spectral import Candidate, Task, algorithm_one, repaired
+
+_STANDARD_ERRORS = 3.5
+_LEAST_GAIN = 0.005
+_PARSIMONY = 0.97
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How a candidate did on the held-out rows, once the output of its link is multiplied by `shrinkage`."""
+
+    candidate: Candidate
+    found: bool
+    error: float
+    shrinkage: float
+
+
+def judge(task: Task, candidate: Candidate) -> Verdict:
+    """A hierarchy is found if its output lowers the error, and has a rank correlation with what is left to explain.
+
+    Ranks make the test exact for labels of any law. At 3.5 standard errors, noise passes one try in 4000.
+    """
+    (X, y), network = task.held, candidate.network
+    output, rest = network.link(network.index(network.features(X))), y - X @ network.slope
+    before = min(np.mean(y**2), np.mean(rest**2))
+    if not np.isfinite(output).all() or np.ptp(output) == 0 or np.ptp(rest) == 0:
+        return Verdict(candidate, False, float(before), 0.0)
+    shrinkage = float(np.clip(output @ rest / (output @ output), 0, 1))
+    error = float(np.mean((rest - shrinkage * output) ** 2))
+    score = spearmanr(output, rest).statistic * math.sqrt(len(y) - 1)
+    return Verdict(candidate, bool(score > _STANDARD_ERRORS and error < (1 - _LEAST_GAIN) * before), error, shrinkage)
+
+
+def select(task: Task, degrees: Sequence[int], *, method: str, random_start: bool) -> Verdict | None:
+    """Algorithm 1 takes the smallest degree with an elbow. The other methods take the least held-out error."""
+    if method == "paper":
+        candidates = (algorithm_one(task, degree, need_elbow=len(degrees) > 1) for degree in degrees)
+        return next((judge(task, candidate) for candidate in candidates if candidate is not None), None)
+    best = None
+    for degree, streamed in _attempts(task, degrees, method):
+        if method == "spectral":
+            candidate = repaired(task, degree)
+        else:
+            refinement = Refinement(task, degree, random_start=random_start, streamed=streamed)
+            candidate = refinement.fit(best.candidate.network if best is not None and best.found else None)
+        verdict = judge(task, candidate)
+        margin = _PARSIMONY if best is not None and degree > best.candidate.network.degree else 1
+        if best is None or (not verdict.found, verdict.error) < (not best.found, margin * best.error):
+            best = verdict
+        if best.found and best.error < SOLVED:
+            break
+    return best
+
+
+def _attempts(task: Task, degrees: Sequence[int], method: str) -> Iterator[tuple[int, bool]]:
+    """Every degree on the rows that fit in memory, and then on all rows where those are more."""
+    n = len(task.training)
+    yield from ((degree, False) for degree in degrees)
+    if method == "refined":
+        yield from ((degree, True) for degree in degrees if refinement_rows(n, task.d, degree, task.rank) < n)
