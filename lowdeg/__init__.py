@@ -16,6 +16,7 @@ _HOMES = {
     "HierarchicalSpectralRegressor": "estimators._hierarchical",
     "LowDegreeRegressor": "estimators._low_degree",
     "Model": "models._protocol",
+    "RadialLaw": "models._inputs",
     "TwoLayer": "models._two_layer",
     "bayes": "studies._bayes",
     "cumulant_from_moments": "bases._wick",

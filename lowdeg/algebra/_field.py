@@ -84,14 +84,21 @@ class Field:
 
     Square roots of integers keep their relations, so zero is always recognised among them. Every other irrational part
     (a symbol, pi, erf(1), a float) is a free generator, or a power of one where fractional powers of it occur.
+    With `rounding`, the parts that are numbers become rationals good to 60 digits, and `rounded` says if any did.
     """
 
-    def __init__(self, expressions: Iterable[sympy.Expr]):
+    def __init__(self, expressions: Iterable[sympy.Expr], *, rounding: bool = False):
         self._indices: dict[sympy.Expr, int] = {}
         primes: set[int] = set()
         for expression in expressions:
             self._scan(expression, primes)
-        self.bases: list[sympy.Expr] = sorted(self._indices, key=sympy.default_sort_key)
+        self._numbers = {
+            base: sympy.Rational((base ** sympy.Rational(1, index)).evalf(60))
+            for base, index in self._indices.items()
+            if rounding and base.is_number
+        }
+        self.rounded = bool(self._numbers)
+        self.bases: list[sympy.Expr] = sorted(self._indices.keys() - self._numbers, key=sympy.default_sort_key)
         self._primes = sorted(primes)
         self.ring = context(f"g{i}" for i in range(max(1, len(self.bases) + len(primes))))
         radicals = self.ring.gens()[len(self.bases) :]
@@ -132,6 +139,8 @@ class Field:
             factors = _factors(base).items()
             roots = (self.ratio(self.roots[self._primes.index(prime)][0]) ** count for prime, count in factors)
             return math.prod(roots, start=self.one) ** int(power.p)
+        if base in self._numbers:
+            return self.element(self._numbers[base] ** (power * self._indices[base]))
         return self.ratio(self.ring.gen(self.position(base))) ** int(power * self._indices[base])
 
     def expression(self, element: Ratio, *, factor: bool = True) -> sympy.Expr:
@@ -146,13 +155,13 @@ class Field:
             factors += [to_sympy(base, self._meanings) ** (sign * int(power)) for base, power in irreducible]
         return sympy.Mul(*factors)
 
-    def evaluate(self, ratios: Sequence[Ratio], values: Mapping[str, Ratio]) -> tuple[list[Polynomial], Polynomial]:
+    def evaluate(self, ratios: Sequence[Ratio], meanings: Mapping[str, sympy.Expr]) -> tuple[list[Polynomial], Polynomial]:
         """Put elements of this field for the generators of other ratios, by name.
 
         Returns their numerators over one common denominator, which is not in lowest terms.
         """
         names = sorted({name for ratio in ratios for name in ratio.top.context().names()})
-        source = context(names)
+        source, values = context(names), {name: self.element(meanings[name]) for name in names}
         moved = [Ratio(r.top.project_to_context(source), r.bottom.project_to_context(source)) for r in ratios]
         bottom = common_denominator(moved, source)
         polynomials = [ratio.top * (bottom / ratio.bottom) for ratio in moved] + [bottom]
@@ -189,7 +198,7 @@ class Field:
 def substitute(ratios: Sequence[Ratio], values: Mapping[str, sympy.Expr]) -> list[sympy.Expr]:
     """Put SymPy expressions for the generators, by name, and factor the results."""
     field = Field(values.values())
-    tops, bottom = field.evaluate(ratios, {name: field.element(value) for name, value in values.items()})
+    tops, bottom = field.evaluate(ratios, values)
     return [field.expression(field.ratio(top, bottom)) for top in tops]
 
 

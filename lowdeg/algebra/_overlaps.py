@@ -9,7 +9,7 @@ from functools import cache
 import sympy
 
 from lowdeg._errors import LowdegError
-from lowdeg.algebra._polynomials import Polynomial, context, from_sympy, leaves, split, total
+from lowdeg.algebra._polynomials import Polynomial, context, from_sympy, generator, leaves, split, total
 
 D = sympy.Symbol("d")
 _OVERLAP = re.compile(r"q_(\d+)_(\d+)", re.ASCII)
@@ -50,11 +50,12 @@ class OverlapRing:
 
     def adopt(self, polynomial: Polynomial, points: Sequence[int]) -> Polynomial:
         """Bring in a polynomial of another ring, whose point i is `points[i]` here."""
-        mapping = {}
-        for name in polynomial.context().names():
-            pair = overlap_pair(name)
-            mapping[name] = overlap_name(points[pair[0]], points[pair[1]]) if pair else name
-        return polynomial.project_to_context(self.context, mapping)
+        # Not project_to_context: within one ring it ignores its mapping.
+        images = [
+            self.q[points[pair[0]]][points[pair[1]]] if (pair := overlap_pair(name)) else generator(self.context, name)
+            for name in polynomial.context().names()
+        ]
+        return polynomial.compose(*images, ctx=self.context)
 
     def by_degree(self, polynomial: Polynomial, point: int) -> list[Polynomial]:
         """The homogeneous parts of degree 0, 1, ... in one point."""

@@ -1,0 +1,1 @@
+def check_effort(model, diagrams, *, force): pass

@@ -1,0 +1,133 @@
+"""The exact terms of R and M, from a model's conditional cumulants alone.
+
+All terms are rational in d and polynomial in the model's parameters. The falling factorials of n are left out.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from lowdeg.algebra._field import Ratio
+from lowdeg.algebra._overlaps import OverlapRing, overlap_ring
+from lowdeg.algebra._polynomials import Polynomial, context, split
+from lowdeg.bases._diagram import Diagram
+from lowdeg.bases._graphs import Edges
+from lowdeg.bases._harmonics import project
+from lowdeg.models._cumulants import Counts, Cumulants, pattern_of, sub_multisets
+from lowdeg.predictions._integrals import Contraction, Reduced, reduce_to
+from lowdeg.predictions._matchings import Layout
+
+RADIAL = "radial_"
+
+
+class Engine:
+    """Off the sphere, the moment E[q_ii^k] becomes the parameter `radial_k`."""
+
+    def __init__(self, cumulants: Cumulants, *, on_sphere: bool):
+        self._cumulants, self._on_sphere = cumulants, on_sphere
+        self._covariance = cache(self._wick_covariance)
+
+    def variance(self) -> Ratio:
+        """E Var(y | x)."""
+        ring, top = self._over_lengths(*self._cumulant((2,)), [0])
+        return Reduced(ring, top, ring.one, (0,)).mean_with(())
+
+    def degree_variance(self, degree: int) -> Ratio:
+        """The variance of the noiseless label's part in one degree. No estimator gains more there."""
+        ring, top = self._cumulant((1, 1))
+        if not self._on_sphere:
+            # The two points are directions at one length.
+            images = [g * ring.marker if k < len(ring.pairs) else g for k, g in enumerate(ring.context.gens())]
+            ring, top = _with_moments(ring, dict(enumerate(split(top.compose(*images), ring.marker))))
+            top = ring.with_squares(top, {0: 1, 1: 1})
+        top, bottom = reduce_to(ring, top, {1: degree})
+        harmonic, scalars = project(((0, 1, degree),) if degree else (), 2), context(["d", *ring.parameters])
+        parts = (top // ring.q[0][1] ** degree, bottom, sum(harmonic.terms.values()), harmonic.bottom)
+        weight, bottom, at_pole, divisor = (part.project_to_context(scalars) for part in parts)
+        return Ratio(weight * at_pole, bottom * divisor)
+
+    def signal(self, diagram: Diagram) -> Ratio:
+        """E[Y_G kappa(y_0, the labels of G)]."""
+        if not any(diagram.powers):
+            return Ratio(context(["d"]).constant(0), context(["d"]).constant(1))
+        ring, top = self._over_lengths(*self._cumulant((1, *diagram.powers)), diagram.degrees)
+        top, bottom = reduce_to(ring, top, dict(enumerate(diagram.degrees)))
+        return Reduced(ring, top, bottom, diagram.degrees).mean_with(diagram.edges)
+
+    def overlaps(self, layout: Layout, pairs: Sequence[tuple[Edges, Edges]]) -> Iterator[Ratio]:
+        """E[Y_G Y_G' E(W W' | x)] for each pair of graphs in one layout."""
+        # The root, the shared samples and the right diagram's own come first, so they keep that diagram's numbering.
+        shared, kept = len(layout.shared), 1 + len(layout.shared) + len(layout.right)
+        lefts = [*(left for left, _ in layout.shared), *(None for _ in layout.right), *layout.left]
+        rights = [*(right for _, right in layout.shared), *layout.right, *(None for _ in layout.left)]
+        powers = [(0, *(kind.power if kind else 0 for kind in side)) for side in (lefts, rights)]
+        left, right = ((layout.root, *(kind.degree if kind else 0 for kind in side)) for side in (lefts, rights))
+
+        ring, top = self._over_lengths(*self._covariance(*powers), [a + b for a, b in zip(left, right, strict=True)])
+        inner = {v: left[v] for v in range(kept, ring.points)}
+        top, bottom = reduce_to(ring, top, inner | {v: right[v] for v in range(shared + 1, kept)})
+        done = [0, *range(shared + 1, kept)]
+        contraction = Contraction(ring, top, inner, dict.fromkeys(range(kept), 1) | dict.fromkeys(done, 0))
+        points = [*range(shared + 1), *inner]
+
+        @cache
+        def reduced(graph: Edges) -> Reduced:
+            rest, first = contraction.against(project(graph, len(points), root=False), points)
+            rest, second = reduce_to(ring, rest, {v: right[v] for v in range(1, shared + 1)}, done)
+            return Reduced(ring, rest, bottom * first * second, right[:kept])
+
+        for first, second in pairs:
+            yield reduced(first).mean_with(second)
+
+    def _cumulant(self, counts: Counts) -> tuple[OverlapRing, Polynomial]:
+        self._cumulants.of(pattern_of(counts)[0])
+        ring = self._cumulants.ring(len(counts))
+        return ring, self._cumulants.placed(counts, ring)
+
+    def _wick_covariance(self, left: Counts, right: Counts) -> tuple[OverlapRing, Polynomial]:
+        """E(W W' | x): the sum, over the partitions in which every block meets both sides, of the blocks' cumulants."""
+
+        def blocks(left: Counts, right: Counts) -> Iterator[tuple[Counts, Counts, Counts, int]]:
+            for mine, my_rest, my_ways in sub_multisets(left, anchored=True):
+                for theirs, their_rest, their_ways in sub_multisets(right):
+                    if any(mine) and any(theirs) and any(my_rest) == any(their_rest):
+                        block = tuple(a + b for a, b in zip(mine, theirs, strict=True))
+                        yield block, my_rest, their_rest, my_ways * their_ways
+
+        @cache
+        def meet_parameters(left: Counts, right: Counts) -> None:
+            for block, my_rest, their_rest, _ in blocks(left, right):
+                self._cumulants.of(pattern_of(block)[0])
+                meet_parameters(my_rest, their_rest)
+
+        meet_parameters(left, right)
+        ring = self._cumulants.ring(len(left))
+        cumulant = cache(lambda block: self._cumulants.placed(block, ring))
+
+        @cache
+        def covariance(left: Counts, right: Counts) -> Polynomial:
+            if not any(left) and not any(right):
+                return ring.one
+            return ring.sum(ways * covariance(a, b) * cumulant(block) for block, a, b, ways in blocks(left, right))
+
+        return ring, covariance(left, right)
+
+    def _over_lengths(
+        self, ring: OverlapRing, top: Polynomial, degrees: Sequence[int]
+    ) -> tuple[OverlapRing, Polynomial]:
+        """Average over the lengths of the points, which harmonics of these degrees multiply. Unit vectors remain."""
+        if self._on_sphere:
+            return ring, top
+        for point, degree in enumerate(degrees):
+            # An odd power of the length comes with an odd function of the direction, whose mean is 0.
+            parts = enumerate(ring.by_degree(top, point), degree)
+            ring, top = _with_moments(ring, {power // 2: part for power, part in parts if power % 2 == 0})
+            top = ring.with_squares(top, {point: 1})
+        return ring, top
+
+
+def _with_moments(ring: OverlapRing, parts: dict[int, Polynomial]) -> tuple[OverlapRing, Polynomial]:
+    """The sum of E[q^k] parts[k], in a ring that has those moments."""
+    names = dict.fromkeys([*ring.parameters, *(f"{RADIAL}{k}" for k, part in parts.items() if k and part)])
+    wider = overlap_ring(ring.points, tuple(names))
+    terms = (part.project_to_context(wider.context) * wider.parameter.get(f"{RADIAL}{k}", 1) for k, part in parts.items())
+    return wider, wider.sum(terms)
