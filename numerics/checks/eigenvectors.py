@@ -1,0 +1,32 @@
+"""Remark 3.1: do the leading eigenvectors of the moment matrix have small contractions, and do they tend to A1?
+
+k = 2, epsilon = 1/2, the identity link and the flat spectrum, with unlimited data and with n = 30 D d1.
+"""
+
+import numpy as np
+import pandas as pd
+
+import lowdeg as ld
+from lowdeg.estimators._moments import moment_matrix
+from lowdeg.predictions._contractions import contraction, population_moment, symmetric_tensors
+
+
+def measure(d, units, seed):
+    """The overlap, and d |V x_1 V|^2 averaged over the eigenvectors V: it is 2 for a random tensor, d for rank 1."""
+    teacher = ld.Compositional(spectrum="flat").teacher(d, seed=seed)
+    width, count = teacher.A1.shape
+    if units == np.inf:
+        basis = symmetric_tensors(np.eye(count), d, 2)
+        matrix = population_moment(symmetric_tensors(teacher.A1, d, 2), teacher.A2, basis)
+    else:
+        matrix = moment_matrix(teacher.samples(units * count * width), d, 2)
+    values, vectors = np.linalg.eigh(matrix)
+    leading = vectors[:, np.argsort(-np.abs(values))[:width]]
+    norms = [np.sum(contraction(tensor, tensor, 1) ** 2) for tensor in symmetric_tensors(leading.T, d, 2)]
+    return {"overlap": np.sum((teacher.A1 @ leading) ** 2) / width, "contraction": d * np.mean(norms)}
+
+
+if __name__ == "__main__":
+    cells = [(units, d) for units in (np.inf, 30) for d in (16, 36, 64)]
+    medians = {(units, d): pd.DataFrame(measure(d, units, seed) for seed in range(3)).median() for units, d in cells}
+    print(f"Medians of 3 seeds\n{pd.DataFrame(medians).T.rename_axis(['n / D d1', 'd']).round(3)}")
