@@ -8,7 +8,7 @@ psi(l) = l / delta + l E[T / (l - T)], for l above every T:
 - the spike's eigenvector has the squared overlap (1/delta - E[T^2 / (l - T)^2]) / (1/delta + E[T^2 (h_i^2 - 1) /
   (l - T)^2]) with that direction.
 
-The negative side is the same for -T. This holds as D grows at fixed delta, with bounded T and h in the eigenbasis of A2.
+The negative side is the same for -T. This holds as D grows at fixed delta, for bounded T and a diagonal A2.
 """
 
 from dataclasses import dataclass
@@ -41,7 +41,8 @@ def label_weights(labels: Floats, *, bounded: bool) -> Floats:
 def equivalent_labels(teacher: Teacher, hidden: Floats, rng: np.random.Generator) -> Floats:
     """The labels of the Gaussian-equivalent model, for standard normal `hidden` in the eigenbasis of A2."""
     index = (hidden * hidden - 1) @ np.linalg.eigvalsh(teacher.A2) / np.sqrt(2)
-    return teacher._link(index) + np.sqrt(teacher._noise) * rng.standard_normal(len(index))
+    labels: Floats = teacher._link(index) + np.sqrt(teacher._noise) * rng.standard_normal(len(index))
+    return labels
 
 
 class LabelLaw:

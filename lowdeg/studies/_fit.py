@@ -18,6 +18,8 @@ from lowdeg.display._plots import GREY, literal, series
 from lowdeg.display._progress import progress
 from lowdeg.display._result import Result
 from lowdeg.estimators._baselines import fit_baseline
+from lowdeg.estimators._hierarchical import _MIN_ROWS as _HIERARCHY_ROWS
+from lowdeg.estimators._hierarchical import HierarchicalSpectralRegressor, NoSignalWarning
 from lowdeg.models._arrays import Floats
 from lowdeg.studies._cells import MARKS
 from lowdeg.studies._table import Data, read_labelled, read_unlabelled
@@ -93,7 +95,7 @@ class FitResult(Result):
 
     def _draw(self, ax: "Axes") -> None:
         for index, (name, guesses) in enumerate(self._guesses.items()):
-            style = series(index) | {"label": _BASELINES.get(name, name), "zorder": 5 - index}
+            style: dict[str, Any] = {"label": _BASELINES.get(name, name), "zorder": 5 - index, **series(index)}
             ax.scatter(self._labels[:500], guesses[:500], s=9, alpha=0.6, linewidths=0, **style)
         ax.axline((self._labels.mean(), self._labels.mean()), slope=1, color=GREY, linewidth=0.9)
         ax.set(xlabel=literal(self._target), ylabel="prediction")
@@ -132,6 +134,8 @@ def fit(
     notes = [*data.notes, *(fresh.notes if fresh else ())]
     if constant := [data.names[j] if data.names else str(j + 1) for j in np.flatnonzero(np.ptp(data.X, axis=0) == 0)]:
         notes.append(f"Constant columns, which tell nothing: {', '.join(constant)}.")
+    if len(train) < _HIERARCHY_ROWS:
+        notes.append(f"{len(train)} training rows allow only a linear trend: a hierarchy takes {_HIERARCHY_ROWS}.")
     standard = (data.X - data.X[train].mean(axis=0)) / _spread(data.X[train])
     with progress("Fitting", 3 + (fresh is not None)) as advance:
         estimator = _fitted(data.X[train], data.y[train], seed, force)
@@ -202,9 +206,7 @@ def _spread(X: Floats) -> Floats:
     return np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), np.inf)
 
 
-def _fitted(X: Floats, y: Floats, seed: int, force: bool) -> Any:
-    from lowdeg.estimators._hierarchical import HierarchicalSpectralRegressor, NoSignalWarning
-
+def _fitted(X: Floats, y: Floats, seed: int, force: bool) -> HierarchicalSpectralRegressor:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", NoSignalWarning)  # The status says so.
         return HierarchicalSpectralRegressor(random_state=seed % 2**32, force=force).fit(X, y)

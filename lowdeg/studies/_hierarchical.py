@@ -120,7 +120,8 @@ class _Plan:
         if (slow or memory > _MAX_BYTES) and not force:
             raise too_large(
                 f"With d={self.d}, k={self.model.k} and n up to {max(n for _, n in self.sizes):.3g}, this study takes "
-                f"about {seconds / 3600:.2g} hours on one core and {memory / 1e9:.2g} GB; the limits are 1 hour and 8 GB",
+                f"about {seconds / 3600:.2g} hours on one core and {memory / 1e9:.2g} GB; "
+                f"the limits are {_MAX_SECONDS / 3600:g} hour and {_MAX_BYTES / 1e9:g} GB",
                 "Ask for a smaller d or n, or fewer seeds or methods",
             )
         return seconds, memory
@@ -258,4 +259,4 @@ class _Trial:
 
 def _overlap(true: Floats, learnt: Floats) -> float:
     """The share of the span of the true columns that lies in the span of the learnt ones."""
-    return float(np.sum((np.linalg.qr(true)[0].T @ np.linalg.qr(learnt)[0]) ** 2)) / true.shape[1]
+    return float(np.sum((np.linalg.qr(true)[0].T @ np.linalg.qr(learnt)[0]) ** 2) / true.shape[1])

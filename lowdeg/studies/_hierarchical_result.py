@@ -157,16 +157,16 @@ class HierarchicalResult(Result):
             ax.set_ylim(-0.03, 1.03)
         for ax in axes:
             self._draw_thresholds(ax, kernel=ax is axes[0])
-            ax.legend()
+            ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=3, columnspacing=1)
 
     def _draw_thresholds(self, ax: "Axes", *, kernel: bool) -> None:
-        marks = {r"$\log_d D + \epsilon$": self.thresholds.finite_size, r"$k + \epsilon$": self.thresholds.first_layer}
+        beta = self.thresholds
+        marks = {r"$\log_d D + \epsilon$": beta.finite_size, r"$k + \epsilon$": float(beta.first_layer)}
         if kernel:
-            marks["$2k$"] = self.thresholds.kernel
-        for label, beta in marks.items():
-            ax.axvline(float(beta), color=GREY, linestyle="--", linewidth=0.9)
-            place = ax.get_xaxis_transform()
-            ax.text(float(beta), 1.01, label, transform=place, size=8.5, color=GREY, ha="left", rotation=30)
+            marks |= {"$2k$ at this $d$": beta.kernel_finite_size, "$2k$": float(beta.kernel)}
+        for label, place in marks.items():
+            ax.axvline(place, color=GREY, linestyle="--", linewidth=0.9)
+            ax.text(place, 1.01, label, transform=ax.get_xaxis_transform(), size=8.5, color=GREY, rotation=30)
 
     def _draw_spectra(self, n: int, *axes: "Axes") -> None:
         for ax, bounded in zip(axes, (False, True), strict=True):

@@ -1,0 +1,89 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_diabetes
+
+import lowdeg as ld
+from lowdeg.cli._app import main
+
+
+@pytest.fixture(scope="module")
+def frame():
+    """A target of degree 1 and rank 2, in columns with units of their own."""
+    X = np.random.default_rng(0).standard_normal((400, 4)).round(4)
+    return pd.DataFrame(X * [1, 10, 100, 1] + [0, 50, 0, 7], columns=list("abcd")).assign(Price=3 + X[:, 0] * X[:, 1])
+
+
+@pytest.fixture
+def table(frame, tmp_path):
+    frame.to_csv(tmp_path / "table.csv", index=False)
+    return tmp_path / "table.csv"
+
+
+def test_it_finds_what_a_line_cannot(table):
+    result = ld.fit(table, target="price")
+    assert (result.samples, result.features, result.status, result.degree) == (400, 4, "hierarchy", 1)
+    assert max(result.mse, result.baselines["rbf"]) < 0.05
+    assert result.baselines["linear"] > 0.9
+    assert list(result.to_frame().method) == ["hierarchical", "linear", "rbf"]
+
+
+def test_every_form_of_the_file_gives_the_same_result(frame, table, tmp_path):
+    text = "Prices, 2024\r\n\r\n" + frame.to_csv(sep=";", decimal=",", index=False, lineterminator="\r\n")
+    (tmp_path / "saved.csv").write_bytes(text.encode("utf-8-sig"))
+    np.savez(tmp_path / "arrays.npz", X=frame.iloc[:, :4], y=frame.Price)
+    clean = ld.fit(table, target="Price", seed=3)
+    for other in (ld.fit(tmp_path / "saved.csv", target="PRICE", seed=3), ld.fit(tmp_path / "arrays.npz", seed=3)):
+        assert (other.samples, other.mse, other.baselines) == (400, clean.mse, clean.baselines)
+
+
+def test_the_command_predicts_for_a_second_file_by_name(frame, table, tmp_path, capsys):
+    frame[["d", "b", "a", "c"]][:30].assign(name="new").to_csv(tmp_path / "new.csv", index=False)
+    options = ["--target", "Price", "--predict", str(tmp_path / "new.csv"), "--out", str(tmp_path / "out"), "--json"]
+    assert main(["fit", str(table), *options]) == 0
+    written = pd.read_csv(tmp_path / "out" / "predictions.csv")
+    assert list(written.row) == list(range(2, 32))
+    assert list(written.prediction) == pytest.approx(json.loads(capsys.readouterr().out)["predictions"])
+    assert np.mean((written.prediction - frame.Price[:30]) ** 2) < 0.05
+
+
+def test_predictions_never_overwrite_an_input(table, tmp_path, capsys):
+    second = tmp_path / "predictions.csv"
+    second.write_bytes(table.read_bytes())
+    assert main(["fit", str(table), "--target", "Price", "--predict", str(second), "--out", str(tmp_path)]) == 2
+    assert "overwrite" in capsys.readouterr().err
+    with pytest.raises(ld.LowdegError, match="overwrite"):
+        ld.fit(table, target="Price", predict=second).save(tmp_path)
+    assert second.read_bytes() == table.read_bytes()
+
+
+def test_noise_is_reported_as_nothing_and_a_constant_column_is_noted(frame, tmp_path):
+    noise = frame.assign(Price=np.random.default_rng(1).standard_normal(400), e=0.1, name="text")
+    noise.to_csv(tmp_path / "noise.csv", index=False)
+    result = ld.fit(tmp_path / "noise.csv", target="Price", ignore="name")
+    assert (result.status, result.rank, result.features) == ("nothing", 0, 5)
+    assert max(result.mse, *result.baselines.values()) < 1.1
+    assert "tell nothing: e" in str(result)
+
+
+def test_it_keeps_up_with_ridge_on_real_data(tmp_path):
+    load_diabetes(as_frame=True, scaled=False).frame.to_csv(tmp_path / "diabetes.tsv", sep="\t", index=False)
+    result = ld.fit(tmp_path / "diabetes.tsv", target="target")
+    assert result.mse < result.baselines["linear"] + 0.05 < 0.8
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda frame: frame[:10], "10 rows, too few"),
+        (lambda frame: frame.assign(Price=2.5), "constant, always 2.5"),
+        (lambda frame: frame.assign(b=frame.b.mask(frame.index == 5)), "row 7 (data row 6), column 'b'"),
+        (lambda frame: frame.assign(b=frame.b * 1e200), "Rescale"),
+    ],
+)
+def test_a_table_that_cannot_be_fitted_exits_with_its_cause(frame, tmp_path, capsys, change, message):
+    change(frame).to_csv(tmp_path / "bad.csv", index=False)
+    assert main(["fit", str(tmp_path / "bad.csv"), "--target", "Price"]) == 2
+    assert message in capsys.readouterr().err
