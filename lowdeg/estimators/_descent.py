@@ -21,7 +21,6 @@ Tile: TypeAlias = tuple[Array, ...]
 _SMALLEST_EIGENVALUE = 1e-4
 _SOFTNESS = 0.1
 _TOLERANCE = 1e-3
-P = 1.5
 
 
 def trust(X: Floats, degree: int) -> Floats:
@@ -31,7 +30,7 @@ def trust(X: Floats, degree: int) -> Floats:
     alone leave the best predictor unchanged.
     """
     lengths = np.einsum("ij,ij->i", X, X).astype(np.float64) / X.shape[1]
-    weights: Floats = 1.2 / (0.2 + lengths ** (P * degree))
+    weights: Floats = 1.2 / (0.2 + lengths**degree)
     return weights
 
 

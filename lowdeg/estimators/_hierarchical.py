@@ -15,7 +15,7 @@ from lowdeg.estimators._cost import refusal
 from lowdeg.estimators._link import IDENTITY
 from lowdeg.estimators._network import Network
 from lowdeg.estimators._rows import SAMPLE_ROWS, Rows, Scaling, is_standard, linear_trend, whitening
-from lowdeg.estimators._selection import Verdict, select
+from lowdeg.estimators._selection import Verdict, breaks_assumption, select
 from lowdeg.estimators._spectral import Task
 from lowdeg.estimators._stream import CHUNK_ROWS, Stream, Summary, check_finite, is_source, summarise
 from lowdeg.models._arrays import Floats, check_device
@@ -25,10 +25,14 @@ _MIN_ROWS = 60
 _MAX_HELD = 10_000
 _MAX_DEGREE = 12
 _LARGEST_RAW_INPUT = 1000
+_EVEN_LINK = (
+    "The link g seems to have E[z g(z)] = 0, as an even one does, so next to no correlation reaches the first layer. "
+    "The fit may be partial, and needs more rows than usual. Check its error on new data, and prefer method='refined'."
+)
 
 
 class NoSignalWarning(UserWarning):
-    """The fit found nothing, and predicts the mean."""
+    """No correlation with the labels reaches the first layer."""
 
 
 class HierarchicalSpectralRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -106,6 +110,8 @@ class HierarchicalSpectralRegressor(ClassNamePrefixFeaturesOutMixin, Transformer
                 held = min(summary.n // 4, max(summary.n // share, 200), _MAX_HELD)
                 task = Task(rows, held, rows[:held].arrays(), rank, rng, self.device)
                 verdict = select(task, degrees, method=self.method, random_start=self.init == "random")
+                if verdict is not None and verdict.found and breaks_assumption(task, verdict.candidate.network):
+                    warnings.warn(_EVEN_LINK, NoSignalWarning, stacklevel=2)
         self._keep(verdict, scaling, d, given=bool(degree and rank))
         if self.status_ == "nothing":
             warnings.warn(_why_nothing(summary, d), NoSignalWarning, stacklevel=2)

@@ -7,7 +7,7 @@ import numpy as np
 
 from lowdeg.estimators._link import IDENTITY, Link
 from lowdeg.models._arrays import Floats
-from lowdeg.models._features import project
+from lowdeg.models._features import feature_indices, project
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,3 +49,11 @@ class Network:
         eigenvalues, rotation = np.linalg.eigh(triangle @ second @ triangle.T)
         order = np.argsort(-np.abs(eigenvalues), kind="stable")
         return replace(self, directions=(basis @ rotation[:, order]).T.copy(), eigenvalues=eigenvalues[order])
+
+
+def quadratic_form(coefficients: Floats, rank: int) -> Floats:
+    """The symmetric A with (h' A h - tr A) / sqrt 2 equal to `coefficients` times the degree-2 features of h."""
+    i, j = feature_indices(rank, 2).T
+    form = np.zeros((rank, rank))
+    form[i, j] = form[j, i] = coefficients * np.where(i == j, 1, math.sqrt(0.5))
+    return form

@@ -1,12 +1,14 @@
 """The refined method: train the matched network from a spectral or random start, as a ridge is lowered to 0."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from lowdeg.estimators._cost import candidate_rank, refinement_rows
 from lowdeg.estimators._descent import Tiles, descend, relink, trust
+from lowdeg.estimators._even import even_rival
 from lowdeg.estimators._network import Network
 from lowdeg.estimators._rows import SAMPLE_ROWS, Rows, helps
 from lowdeg.estimators._spectral import Candidate, Task, Weighted, blank, eigenpairs
@@ -49,11 +51,13 @@ class Refinement:
         half = math.ceil(candidate_rank(task.d, self._degree, task.rank) / 2)
         start, spectrum = self._widened(blank(task, self._degree), half, half)
         best = self._anneal(start, tiles, 0, rival)
-        while SOLVED < best.error < rival and any(more := self._missing(best.network)):
-            wider = self._anneal(self._widened(best.network, *more)[0], tiles, 1, best.error)
-            if wider.error > 0.95 * best.error:
-                break
-            best = wider
+        before = math.inf
+        while SOLVED < best.error < min(rival, 0.9 * before):
+            before = best.error
+            for restart in self._restarts(best.network, half):
+                best = min(best, self._anneal(restart, tiles, 1, before), key=lambda stage: stage.error)
+                if best.error < 0.9 * before:
+                    break
         promising = best.error < rival
         network = self._without_idle_slope(best.network.truncated(task.rank or self._rank(best.network)))
         linear = bool(network.slope.any())
@@ -76,7 +80,7 @@ class Refinement:
             # A link that bends too soon fits the mistakes of the index, and then keeps them.
             straight, curved = relink(network, *self._sample)
             straight_error, curved_error = self._error(straight), self._error(curved)
-            network = curved if curved_error < _bend(straight_error) else straight
+            network = curved if curved_error < 0.85 * straight_error else straight
             stages.append(_Stage(network, number, curved_error if network is curved else straight_error))
             best = min(stages, key=lambda stage: stage.error)
             if best.error < SOLVED / 100 or number - best.number >= _PATIENCE:
@@ -86,6 +90,16 @@ class Refinement:
             if len(stages) > _PATIENCE and stages[-1].error > 0.99 * stages[-1 - _PATIENCE].error:
                 break
         return best
+
+    def _restarts(self, network: Network, half: int) -> Iterator[Network]:
+        """Starts that may do better: for an even link, with more directions, or with fresh ones under the link."""
+        leading = network.truncated(self._task.rank or self._rank(network))
+        if leading.rank > 1 and abs(leading.eigenvalues.sum()) > 0.8 * np.abs(leading.eigenvalues).sum():
+            yield self._widened(relink(even_rival(leading, *self._sample), *self._sample)[1], 1, 1)[0]
+        if any(more := self._missing(network)):
+            yield self._widened(network, *more)[0]
+        elif len(network.link.values) > 2:
+            yield self._widened(network.truncated(half), half // 2 + 1, half // 2 + 1)[0]
 
     def _polished(self, stage: _Stage, linear: bool) -> Network:
         """Train once more, with the held-out rows as well."""
@@ -148,7 +162,3 @@ class Refinement:
     def _error(self, network: Network) -> float:
         X, y = self._task.held
         return float(np.average((network.predict(X) - y) ** 2, weights=self._held_trust))
-
-
-def _bend(error: float) -> float:
-    return 0.95 * error

@@ -8,7 +8,10 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from lowdeg.estimators._cost import refinement_rows
+from lowdeg.estimators._even import even_rival, has_even_link
+from lowdeg.estimators._network import Network
 from lowdeg.estimators._refine import SOLVED, Refinement
+from lowdeg.estimators._rows import SAMPLE_ROWS
 from lowdeg.estimators._spectral import Candidate, Task, algorithm_one, repaired
 
 _STANDARD_ERRORS = 3.5
@@ -40,6 +43,13 @@ def judge(task: Task, candidate: Candidate) -> Verdict:
     error = float(np.mean((rest - shrinkage * output) ** 2))
     score = spearmanr(output, rest).statistic * math.sqrt(len(y) - 1)
     return Verdict(candidate, bool(score > _STANDARD_ERRORS and error < (1 - _LEAST_GAIN) * before), error, shrinkage)
+
+
+def breaks_assumption(task: Task, network: Network) -> bool:
+    """Whether the link has no linear part, or one without it would fit the held-out rows clearly better."""
+    X, y = task.training[:SAMPLE_ROWS].arrays()
+    rival = even_rival(network, X, y)
+    return has_even_link(rival if rival.error(*task.held) < 0.9 * network.error(*task.held) else network, X)
 
 
 def select(task: Task, degrees: Sequence[int], *, method: str, random_start: bool) -> Verdict | None:

@@ -10,7 +10,7 @@ from scipy.linalg import solve
 from lowdeg.estimators._cost import candidate_rank
 from lowdeg.estimators._eigen import Eigenpairs, leading_eigenpairs
 from lowdeg.estimators._link import polynomial_link, spline_link
-from lowdeg.estimators._network import Network
+from lowdeg.estimators._network import Network, quadratic_form
 from lowdeg.estimators._rows import SAMPLE_ROWS, Rows
 from lowdeg.estimators._stream import Chunks
 from lowdeg.models._arrays import Floats
@@ -154,10 +154,7 @@ class _LeastSquares:
         used = np.append(np.flatnonzero(self._pairs[:, 1] < rank), len(self._pairs))
         gram = self._gram[np.ix_(used, used)]
         solution = solve(gram + 1e-9 * np.trace(gram) * np.eye(len(used)), self._gram[used, -1], assume_a="pos")
-        i, j = self._pairs[used[:-1]].T
-        second = np.zeros((rank, rank))
-        second[i, j] = second[j, i] = solution[:-1] * np.where(i == j, 1, math.sqrt(0.5))
-        network = self._blank.with_layers(self._directions[:rank], second)
+        network = self._blank.with_layers(self._directions[:rank], quadratic_form(solution[:-1], rank))
         hidden = self._hidden @ (self._directions @ network.directions.T)
         return replace(network, link=spline_link(network.index(hidden), self._labels))
 

@@ -1,0 +1,42 @@
+"""Links with E[z g(z)] = 0, which break Assumption 3.2 of Tabanelli et al.
+
+No first-order correlation then reaches the first layer. With few hidden features a weaker one still does, through
+|h|^2, and the methods can return the right features with the wrong second layer.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import ndtri
+
+from lowdeg.estimators._descent import trust
+from lowdeg.estimators._link import spline_link
+from lowdeg.estimators._network import Network, quadratic_form
+from lowdeg.models._arrays import Floats
+from lowdeg.models._features import feature_indices, hermite_features
+
+_MAX_RANK = 16
+_LEAST_CORRELATION = 0.3
+
+
+def even_rival(network: Network, X: Floats, y: Floats) -> Network:
+    """The same features, with the traceless second layer whose square best explains the residuals, and a link fitted to it."""
+    leading = network.truncated(_MAX_RANK)
+    hidden = leading.features(X)
+    quadratic = hermite_features(hidden, 2)
+    trace = np.equal(*feature_indices(leading.rank, 2).T) / np.sqrt(leading.rank)
+    quadratic -= np.outer(quadratic @ trace, trace)
+    # On the unit sphere, so that the few samples with a large h do not decide.
+    directions = quadratic / np.linalg.norm(quadratic, axis=1, keepdims=True).clip(1e-12)
+    residuals = np.sign(y - network.predict(X))
+    upward = np.sign(np.mean(np.tanh(y) * (np.sum(hidden**2, axis=1) - np.mean(np.sum(hidden**2, axis=1)))))
+    form = np.linalg.eigh((directions.T * upward * (residuals - residuals.mean())) @ directions)[1][:, -1]
+    link = spline_link(quadratic @ form, y - X @ network.slope, trust(X, network.degree))
+    return replace(leading.with_layers(leading.directions, quadratic_form(form, leading.rank)), link=link)
+
+
+def has_even_link(network: Network, X: Floats) -> bool:
+    """Whether the link is nearly uncorrelated with a Gaussian index of the right mean and variance."""
+    index, z = network.index(network.features(X)), ndtri(np.linspace(0.005, 0.995, 199))
+    values = network.link(index.mean() + index.std() * z)
+    return bool(abs(np.mean(z * values)) < _LEAST_CORRELATION * values.std())
