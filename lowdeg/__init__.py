@@ -20,7 +20,7 @@ _HOMES = {
     "TwoLayer": "models._two_layer",
     "bayes": "studies._bayes",
     "cumulant_from_moments": "bases._wick",
-    "diagrams": "bases._space",
+    "diagrams": "predictions._problem",
     "fit": "studies._fit",
     "gegenbauer": "bases._orthogonal",
     "harmonic": "bases._harmonics",

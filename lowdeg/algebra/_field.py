@@ -155,7 +155,9 @@ class Field:
             factors += [to_sympy(base, self._meanings) ** (sign * int(power)) for base, power in irreducible]
         return sympy.Mul(*factors)
 
-    def evaluate(self, ratios: Sequence[Ratio], meanings: Mapping[str, sympy.Expr]) -> tuple[list[Polynomial], Polynomial]:
+    def evaluate(
+        self, ratios: Sequence[Ratio], meanings: Mapping[str, sympy.Expr]
+    ) -> tuple[list[Polynomial], Polynomial]:
         """Put elements of this field for the generators of other ratios, by name.
 
         Returns their numerators over one common denominator, which is not in lowest terms.

@@ -23,10 +23,8 @@ def widths(model: Any, d: Any, m: Any = None, gamma: Any = None) -> dict[str, in
     """d and each of the model's sizes. `m` sets the model's width, and gamma is 1 unless given."""
     if d is None:
         raise LowdegError("The dimension is missing. Give it, as in --d 16 (d=16 in Python).")
-    if m is not None and gamma is not None:
-        raise LowdegError(f"m={m} and gamma={gamma} both set the width. Give one of them.")
     sizes, scaling = {"d": integer(d, "d", minimum=2)}, scaling_of(model)
-    check_gamma(scaling, gamma)
+    check_gamma(scaling, gamma, m)
     factor = sympy.Rational(1 if gamma is None else rational(gamma, "gamma", positive=True))
     if m is not None:
         sizes[width_name(scaling, "m")] = integer(m, "m", minimum=1)
@@ -41,7 +39,9 @@ def widths(model: Any, d: Any, m: Any = None, gamma: Any = None) -> dict[str, in
     return sizes
 
 
-def check_gamma(scaling: Mapping[str, sympy.Expr], gamma: Any) -> None:
+def check_gamma(scaling: Mapping[str, sympy.Expr], gamma: Any, m: Any = None) -> None:
+    if m is not None and gamma is not None:
+        raise LowdegError(f"m={m} and gamma={gamma} both set the width. Give one of them.")
     if gamma is not None and not any(size.has(GAMMA) for size in scaling.values()):
         raise LowdegError(f"gamma={gamma} has no place in this model, whose sizes are {dict(scaling)}. Leave it out.")
 

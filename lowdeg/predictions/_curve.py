@@ -10,7 +10,6 @@ from lowdeg._errors import LowdegError, too_large
 from lowdeg.algebra._field import Field, Ratio
 from lowdeg.algebra._projection import System
 from lowdeg.bases._diagram import Diagram
-from lowdeg.predictions._effort import check_effort
 from lowdeg.predictions._terms import N, Terms, by_root_degree
 
 _MAX_FORMULA_TERMS = 3e6
@@ -19,8 +18,9 @@ _MAX_FORMULA_TERMS = 3e6
 class Curve:
     """The least error over the span of some diagrams, as a function of n. Sizes left out stay symbols."""
 
-    def __init__(self, model: Any, diagrams: Sequence[Diagram], sizes: Mapping[str, int], force: bool = False):
-        check_effort(model, diagrams, force=force)
+    uncertainty = 0.0
+
+    def __init__(self, model: Any, diagrams: Sequence[Diagram], sizes: Mapping[str, Any], force: bool = False):
         terms, self._force = Terms(model), force
         self.diagrams, self._groups = diagrams, by_root_degree(diagrams)
         blocks = {degree: terms.block(group) for degree, group in self._groups.items()}

@@ -129,5 +129,7 @@ def _with_moments(ring: OverlapRing, parts: dict[int, Polynomial]) -> tuple[Over
     """The sum of E[q^k] parts[k], in a ring that has those moments."""
     names = dict.fromkeys([*ring.parameters, *(f"{RADIAL}{k}" for k, part in parts.items() if k and part)])
     wider = overlap_ring(ring.points, tuple(names))
-    terms = (part.project_to_context(wider.context) * wider.parameter.get(f"{RADIAL}{k}", 1) for k, part in parts.items())
+    terms = (
+        part.project_to_context(wider.context) * wider.parameter.get(f"{RADIAL}{k}", 1) for k, part in parts.items()
+    )
     return wider, wider.sum(terms)

@@ -1,0 +1,32 @@
+"""What the results of the exact engine say about their model."""
+
+from typing import Any
+
+from lowdeg.display._blocks import Text
+from lowdeg.display._values import as_text
+from lowdeg.models._two_layer import TwoLayer
+from lowdeg.predictions._problem import Problem
+
+
+def model_facts(model: Any) -> dict[str, Any]:
+    """The options of a two-layer network that differ from the talk's."""
+    if not isinstance(model, TwoLayer):
+        return {}
+    facts = {
+        "noise": (model.noise, 0),
+        "inputs": (model.inputs if isinstance(model.inputs, str) else "a radial law", "sphere"),
+        "second layer": (model.second_layer, "ones"),
+        "first layer": (f"gaussian in this theory, though the model's is {model.first_layer}", None),
+    }
+    if model.first_layer == "gaussian":
+        del facts["first layer"]
+    return {name: value for name, (value, usual) in facts.items() if value != usual}
+
+
+def truncation_text(problem: Problem) -> Text:
+    left_out: Any = problem.left_out
+    return Text(
+        f"The activation is truncated at degree {problem.truncation}. Its higher modes, of variance "
+        f"{as_text(left_out.evalf(), 4)}, are treated as noise. List higher --degrees to take them in.",
+        tone="warning",
+    )
