@@ -19,6 +19,8 @@ from lowdeg.bases._wick import wick
 from lowdeg.estimators._sums._network import power
 from lowdeg.estimators._sums._symmetric import Array
 from lowdeg.estimators._sums._terms import Edges, Graph, Term, partition_count, unrestricted
+from lowdeg.models._cumulants import exact_expression
+from lowdeg.models._inputs import radial_law
 from lowdeg.models._protocol import Model
 
 _Monomials: TypeAlias = list[tuple[float, dict[int, int], Edges]]
@@ -30,7 +32,7 @@ class Basis:
 
     def __init__(self, model: Model, sizes: Mapping[str, int]) -> None:
         self.d = sizes["d"]
-        self.sphere = getattr(model, "inputs", "sphere") == "sphere"
+        self.sphere = radial_law(model) is None
         self._model = model
         self._sizes = {sympy.Symbol(name): sympy.Integer(value) for name, value in sizes.items()}
         self._cumulants: dict[tuple[int, ...], sympy.Expr] = {}
@@ -43,6 +45,11 @@ class Basis:
         """How many sums `terms` goes through before it collects equal ones."""
         harmonic = project(diagram.edges, diagram.order + 1)
         return len(harmonic.terms) * len(self._wick(diagram.powers)) * partition_count(diagram.order)
+
+    def peak(self, diagram: Diagram) -> float:
+        """The diagram's harmonic where all its points are one and the same point of the sphere."""
+        harmonic = project(diagram.edges, diagram.order + 1)
+        return float(sum(top(self.d) for top in harmonic.terms.values()) / harmonic.bottom(self.d))
 
     def terms(self, diagram: Diagram) -> dict[Term, float]:
         harmonic = project(diagram.edges, diagram.order + 1)
@@ -69,7 +76,8 @@ class Basis:
 
     def _cumulant(self, points: tuple[int, ...]) -> sympy.Expr:
         if points not in self._cumulants:
-            value = plain(sympy.sympify(self._model.cumulant(points), strict=True)).xreplace(self._sizes)
+            value = exact_expression(self._model.cumulant(points), f"The model's cumulant({points})")
+            value = plain(value).xreplace(self._sizes)
             if unknown := sorted(symbol.name for symbol in value.free_symbols if not overlap_pair(symbol.name)):
                 raise LowdegError(
                     f"The model has symbols, and an estimator needs numbers. Put values for {', '.join(unknown)}."

@@ -176,10 +176,12 @@ def networks(edges: Edges, order: int, d: int, n: int, tests: int) -> list[Netwo
 
 def power(base: Array, exponent: int) -> Array:
     """A positive whole power by multiplications, which NumPy's general power takes many times longer over."""
-    if exponent == 1:
-        return base
-    result = np.square(power(base, exponent // 2))
-    return np.multiply(result, base, out=result) if exponent % 2 else result
+    result = base
+    for bit in f"{exponent:b}"[1:]:
+        result = np.square(result, out=None if result is base else result)
+        if bit == "1":
+            result *= base
+    return result
 
 
 def _network(edges: Edges, order: int, listed: frozenset[int], d: int, n: int, tests: int) -> Network:
