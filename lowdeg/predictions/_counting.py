@@ -99,13 +99,19 @@ def steps_by_order(modes: Iterable[int], order: int, *, force: bool = False) -> 
     return steps
 
 
-def rivals(step: CountedStep, modes: Iterable[int]) -> Iterator[Diagram]:
-    """Yield the diagrams of the same order that do as well as a step's own. Some may come more than once."""
+def rivals(step: CountedStep, modes: Iterable[int], *, force: bool = False) -> Iterator[Diagram]:
+    """Yield the diagrams of the same order that do as well as a step's own, those with fewest joined pairs first.
+
+    Some come more than once.
+    """
     degrees, order = tuple(sorted(modes)), step.diagram.order
-    search = _Search(degrees, step.mode, order, step.beta, _Budget(degrees, order, force=True), full=step.full)
-    for profile in search.profiles():
-        for found in search.completions(profile):
-            yield found.diagram
+    search = _Search(degrees, step.mode, order, step.beta, _Budget(degrees, order, force=force), full=step.full)
+    profiles = [profile for profile in search.profiles() if _room(profile, step.beta, full=step.full)]
+    for joined in range(order - 1, math.comb(order, 2) + 1):
+        for profile in profiles:
+            for found in search.completions(profile, joined):
+                if sum(i > 0 for i, _, _ in found.diagram.edges) == joined:
+                    yield found.diagram
 
 
 def _earliest(steps: Iterable[CountedStep]) -> list[CountedStep]:
@@ -211,8 +217,8 @@ class _Search:
             for rooted in _shares(self.mode, chosen, tuple(min(most, degree - least) for degree in chosen)):
                 yield tuple((r, degree - r) for r, degree in zip(rooted, chosen, strict=True))
 
-    def completions(self, profile: _Profile) -> Iterator[CountedStep]:
-        """Yield the diagrams of one profile, joining one pair of samples at a time."""
+    def completions(self, profile: _Profile, joined: float = math.inf) -> Iterator[CountedStep]:
+        """Yield the diagrams of one profile with at most so many joined pairs of samples, one pair at a time."""
         order = self.order
         self.budget.spend(2**order + 100)
         room = _room(profile, self.limit, full=self.full)
@@ -222,7 +228,9 @@ class _Search:
         stubs = [s for _, s in profile]
         counts = [[0] * order for _ in range(order)]
 
-        def fill(position: int, room: list[int]) -> Iterator[CountedStep]:
+        def fill(position: int, room: list[int], spare: float) -> Iterator[CountedStep]:
+            if 2 * spare < order - stubs.count(0):
+                return
             if position == len(pairs):
                 self.budget.spend(2 * order * 2**order)
                 edges = [(0, i + 1, r) for i, (r, _) in enumerate(profile)]
@@ -238,18 +246,18 @@ class _Search:
             # Two samples that nothing has told apart yet are joined in falling order.
             if j - 1 > i and profile[j] == profile[j - 1] and all(row[j] == row[j - 1] for row in counts[:i]):
                 most = min(most, counts[i][j - 1])
-            for count in range(max(0, stubs[i] - sum(stubs[j + 1 :])), most + 1):
+            for count in reversed(range(max(0, stubs[i] - sum(stubs[j + 1 :])), most + 1)):
                 left = room.copy()
                 for chosen in around if count else ():
                     left[chosen] -= count
                 counts[i][j] = count
                 stubs[i] -= count
                 stubs[j] -= count
-                yield from fill(position + 1, left)
+                yield from fill(position + 1, left, spare - (count > 0))
                 stubs[i] += count
                 stubs[j] += count
 
-        yield from fill(0, room)
+        yield from fill(0, room, joined)
 
 
 def _shares(total: int, degrees: tuple[int, ...], caps: tuple[int, ...]) -> Iterator[tuple[int, ...]]:
