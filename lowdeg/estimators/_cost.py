@@ -43,8 +43,13 @@ def dense_is_cheaper(n: int, d: int, degree: int, block: int) -> bool:
     return 24 * size**2 < _DENSE_BYTES and _dense(n, d, degree, block) < _TYPICAL_PASSES * _pass(n, size, block)
 
 
-def fit_cost(n: int, d: int, degree: int, rank: int | None = None, method: str = "refined") -> Cost:
-    """Estimate one fit at one degree, on data that is already there. The memory leaves that data out."""
+def fit_cost(
+    n: int, d: int, degree: int, rank: int | None = None, method: str = "refined", *, noisy: bool = False
+) -> Cost:
+    """Estimate one fit at one degree, on data that is already there. The memory leaves that data out.
+
+    With `noisy` labels the refinement goes on to read every row, many times.
+    """
     size, block = feature_count(d, degree), candidate_rank(d, degree, rank)
     if max(size, n) > 10**100:
         return Cost(math.inf, math.inf)
@@ -54,17 +59,17 @@ def fit_cost(n: int, d: int, degree: int, rank: int | None = None, method: str =
         flops, memory = _TYPICAL_PASSES * _pass(n, size, block), 24.0 * MAX_PASSES * block * size
     if method == "refined":
         rows = refinement_rows(n, d, degree, rank)
-        flops = flops * rows / n + 200 * _pass(rows, size, block)
+        flops = flops * rows / n + 200 * _pass(rows, size, block) + 100 * _pass(n, size, block) * (noisy and rows < n)
         memory += min(CACHE_BYTES, 4 * rows * size) + 12 * rows * d + 150 * block * size
     else:
         flops = 2 * flops + 2 * _pass(n, size, block)
         memory += 8.0 * block**4
-    return Cost(0.1 + flops / _FLOPS_PER_SECOND, memory + 10**8 + 128 * size)
+    return Cost(0.1 + (flops + n * d * (d + 2000)) / _FLOPS_PER_SECOND, memory + 10**8 + 128 * size)
 
 
 def refusal(n: int, d: int, degree: int, rank: int | None, method: str, device: str | None) -> TooLargeError | None:
     """The error for a fit past the limits. The limit of time does not hold on an accelerator."""
-    cost = fit_cost(n, d, degree, rank, method)
+    cost = fit_cost(n, d, degree, rank, method, noisy=True)
     if cost.bytes <= MAX_BYTES and (cost.seconds <= MAX_SECONDS or str(device or "cpu") != "cpu"):
         return None
     return too_large(

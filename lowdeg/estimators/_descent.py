@@ -76,7 +76,7 @@ def descend(network: Network, tiles: Tiles, ridge: float, *, linear: bool, steps
     ridges = ridge * (1 + _SOFTNESS) / (squares / squares.max() + _SOFTNESS)
 
     def packed(by_direction: Floats, by_input: float, for_shift: float) -> Array:
-        parts = [np.repeat(by_direction, weights.shape[1]), np.full(d, by_input), [for_shift]]
+        parts = [np.repeat(by_direction, weights.shape[1]), np.full(d, by_input), np.full(1, for_shift)]
         return to_device(np.concatenate(parts), device)
 
     scales = packed(1 / (16 * squares + 4 * ridges + 0.4 * squares.max()), linear / 4, 1 / 4)

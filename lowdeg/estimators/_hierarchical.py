@@ -94,7 +94,7 @@ class HierarchicalSpectralRegressor(ClassNamePrefixFeaturesOutMixin, Transformer
         degree, rank, max_degree, rng = self._options()
         if y is None and is_source(X):
             stream = Stream(X)
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
         else:
             stream = Stream([_checked(validate_data, self, X, y, y_numeric=True, ensure_all_finite=False)])
         summary = summarise(stream, force=self.force)
@@ -187,7 +187,7 @@ class HierarchicalSpectralRegressor(ClassNamePrefixFeaturesOutMixin, Transformer
                 f"rank={rank} exceeds the {feature_count(d, asked[-1])} features of degree {asked[-1]} on "
                 f"n_features={d} varying columns. Lower rank, or raise the degree."
             )
-        degrees = []
+        degrees: list[int] = []
         for k in possible[:1] + [k for k in possible[1:] if feature_count(d, k) <= n]:
             if error := None if self.force else refusal(n, d, k, rank, self.method, self.device):
                 if not degrees:
@@ -218,7 +218,7 @@ class HierarchicalSpectralRegressor(ClassNamePrefixFeaturesOutMixin, Transformer
         self.coef_ = scaling.slope + scaling.spread * correction
         # The link carries the intercept, so that the prediction is link_(index) + X @ coef_.
         intercept = scaling.mean - scaling.centre @ (scaling.slope if scaling.whitening is None else self.coef_)
-        self.link_ = network.link.scaled(value=scaling.spread * bool(network.rank), offset=intercept)
+        self.link_ = network.link.scaled(value=scaling.spread * bool(network.rank), offset=float(intercept))
         self.status_ = "hierarchy" if network.rank else "linear" if self.coef_.any() else "nothing"
 
     def _by_chunk(self, X: Any, function: Callable[[Floats], Floats]) -> Floats:

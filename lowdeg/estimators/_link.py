@@ -1,5 +1,6 @@
 """The link: a function of one variable, fitted to the labels and kept as a table."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -75,7 +76,9 @@ def polynomial_link(index: Floats, labels: Floats) -> Link:
         return IDENTITY.scaled(value=0, offset=float(np.mean(labels)))
 
     def features(points: Floats) -> Floats:
-        return np.vander((points - centre) / spread, 8, increasing=True)[:, 1:] * np.sqrt([7, 21, 35, 35, 21, 7, 1])
+        powers: Floats = np.vander((points - centre) / spread, 8, increasing=True)[:, 1:]
+        powers *= np.sqrt([math.comb(7, j) for j in range(1, 8)])
+        return powers
 
     ridge = RidgeCV(len(index) * np.array([1e-3, 1e-4, 1e-5]), gcv_mode="svd").fit(features(index), labels)
     grid = np.linspace(index.min(), index.max(), _TABLE_SIZE)

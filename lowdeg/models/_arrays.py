@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from lowdeg._errors import LowdegError
 
 Array: TypeAlias = Any  # a NumPy array or a torch tensor
-Floats: TypeAlias = NDArray[np.floating[Any]]
+Floats: TypeAlias = NDArray[Any]  # on the host, float32 or float64
 
 
 def namespace(array: Array) -> Any:

@@ -52,10 +52,10 @@ def feature_columns(columns: Array, degree: int, out: Array = None) -> Array:
         return columns
     xp = namespace(columns)
     d, n = columns.shape
-    single = [None, columns, (columns * columns - 1) * math.sqrt(0.5)]
+    single: list[Array] = [None, columns, (columns * columns - 1) * math.sqrt(0.5)]
     for a in range(2, degree):
         single.append((columns * single[a] - math.sqrt(a) * single[a - 1]) / math.sqrt(a + 1))
-    levels = [None, columns]
+    levels: list[Array] = [None, columns]
     for k in range(2, degree + 1):
         level = out if k == degree and out is not None else empty((feature_count(d, k), n), columns)
         row = 0
