@@ -75,7 +75,7 @@ def style() -> Iterator[None]:
 
 def draw(plot: Plot, *, managed: bool = False) -> "Figure":
     """Draw on a new figure. Only a managed one is known to pyplot, which shows it and keeps it until closed."""
-    size = (6.4, 4.0) if plot.panels == 1 else (1.0 + 4.0 * plot.panels, 3.7)
+    size = {1: (6.4, 4.0), 2: (9.0, 3.7)}.get(plot.panels, (3.5 * plot.panels, 3.4))
     with style():
         if managed:
             from matplotlib import pyplot

@@ -11,6 +11,7 @@ from lowdeg._errors import LowdegError
 from lowdeg.algebra._numbers import Number, Numbers, listed, rational
 from lowdeg.display._blocks import Block, Plot, Table, Text
 from lowdeg.display._plots import GREY, MARKERS, literal, shades
+from lowdeg.display._progress import track
 from lowdeg.display._result import Result
 from lowdeg.display._values import as_text
 from lowdeg.studies._measuring._crossings import Estimate, collapse, slope
@@ -132,7 +133,7 @@ def measure_threshold(
     height = float(rational(level, "level", positive=True))
     candidates = None if exponents is None else [rational(each, "exponents") for each in listed(exponents, "exponents")]
     found = families(table, None if by is None else listed(by, "by"))
-    rows = tuple(_measure(family, height, candidates, force) for family in found)
+    rows = tuple(_measure(family, height, candidates, force) for family in track(found, "Measuring thresholds"))
     if all(row.beta is None for row in rows):
         raise LowdegError(rows[0].verdict)
     return Measurement(height, rows)
@@ -161,7 +162,11 @@ def _measure(family: Family, level: float, candidates: list[Fraction] | None, fo
     interval = measured.interval()
     agrees = None if interval is None or predicted is None else interval[0] <= predicted <= interval[1]
     inseparable, separation = _separation(interval, predicted, expected.limit, candidates)
-    sentences = [_comparison(predicted, agrees, expected), separation, f"Left out: {missed}." if missed else ""]
+    sentences = [_comparison(predicted, agrees, expected), separation]
+    if not agrees:
+        sentences.append("The exponent as d grows may differ from the slope over these sizes.")
+    if missed:
+        sentences.append(f"Left out: {missed}.")
     return Threshold(
         label=family.label,
         beta=measured.value,
@@ -181,7 +186,7 @@ def _measure(family: Family, level: float, candidates: list[Fraction] | None, fo
             )
             for d, point in points.items()
         ),
-        verdict=" ".join(sentence for sentence in sentences if sentence),
+        verdict=" ".join(sentences),
         _family=family,
     )
 

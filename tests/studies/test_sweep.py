@@ -187,7 +187,7 @@ def test_text_from_a_spec_stays_text(tmp_path):
     assert "<script" not in html
     assert "&lt;script&gt;$x" in html
     assert {row["link"] for row in csv.DictReader((tmp_path / "results.csv").open())} == {"'-z", "'+z"}
-    assert set(ld.load_sweep(tmp_path).link) == {"-z", "+z"}
+    assert set(result.to_frame().link) == {"-z", "+z"}
 
 
 def test_a_dry_run_estimates_what_is_left_and_writes_nothing(tmp_path, computed):

@@ -99,7 +99,7 @@ def collapse(curves: Sequence[Curve]) -> Estimate | None:
         found = np.array([(rung.value, rung.stderr, rung.freedom) for rung in rungs if rung is not None])
         if len(found) < len(rungs):
             return None
-        places.append(Estimate(*found[:, :2].mean(axis=0), found[:, 2].min()))
+        places.append(Estimate(found[:, 0].mean(), found[:, 1].mean(), found[:, 2].min()))
     return slope([curve.d for curve in curves], places)
 
 

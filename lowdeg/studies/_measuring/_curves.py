@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,22 +22,9 @@ SETTINGS = (
     *("order", "degrees", "label_powers", "diagram", "m", "gamma"),
     *("method", "link", "spectrum", "power", "auto", "command", "revision"),
 )
-_OUTCOMES = (
-    "d",
-    "n",
-    "beta",
-    "alpha",
-    "seed",
-    "exact",
-    "status",
-    "solver",
-    "predicted",
-    "overlap",
-    "feature_overlap",
-    "degree",
-    "rank",
-    "package_version",
-    "outdated",
+_OUTCOMES = re.compile(
+    "d|n|beta|alpha|seed|m?mse|error|stderr|exact|expr|gain_.*|status|solver|predicted|(feature_)?overlap|degree|rank"
+    "|package_version|outdated"
 )
 _MEDIAN_INEFFICIENCY = math.sqrt(math.pi / 2)
 
@@ -77,7 +65,7 @@ def families(table: Any, by: Sequence[str] | None) -> list[Family]:
         points["stderr"] = points["stderr"].fillna(0.0)
     if by is None:
         texts = [name for name in frame if not pandas.api.types.is_numeric_dtype(frame[name])]
-        options = [name for name in frame if name in SETTINGS or (name in texts and name not in (*_OUTCOMES, error))]
+        options = [name for name in frame if name in SETTINGS or (name in texts and not _OUTCOMES.fullmatch(str(name)))]
         # An option that only follows d, as the width does, leaves the curves in one family.
         by = [name for name in options if frame[name].map(str).groupby(points["d"]).nunique(dropna=False).max() > 1]
         if {"m", "gamma"} <= set(by):

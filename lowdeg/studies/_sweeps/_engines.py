@@ -53,7 +53,7 @@ def on_processes(cells: Sequence[Cell], workers: int, *, force: bool) -> Outcome
                     deaths[cell.key] += 1
                     if deaths[cell.key] < _TRIES:
                         note(f"A worker died. Trying again: {cell}")
-                        waiting.append(cell)
+                        waiting.appendleft(cell)
                     else:
                         yield cell, {"error": _DIED}
                 else:

@@ -97,7 +97,8 @@ class SweepResult(Result):
         columns = [*labels, "beta", "n", *values] + ["stderr"] * simulated
         if len(summary) > _MOST_LINES:
             caption += f" The first {_MOST_LINES} of {len(summary)} lines; results.csv has every row."
-        yield Table(columns, [[line[name] for name in columns] for line in summary[:_MOST_LINES]], caption.strip())
+        body = [[line[name] for name in columns] for line in summary[:_MOST_LINES]]
+        yield Table(columns, body, caption.strip() or "The numbers.", folded=len(body) > 20)
 
 
 @dataclass(frozen=True)

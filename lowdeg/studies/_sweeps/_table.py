@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from fractions import Fraction
 from typing import Any
 
-from lowdeg.algebra._numbers import integer, rational
+from lowdeg.algebra._numbers import integer, listed, rational, rounded_power
 from lowdeg.studies._sweeps._store import Record
 
 Line = dict[str, Any]
@@ -26,18 +27,29 @@ def _lines(record: Record) -> Iterator[Line]:
         line = {"command": record["command"]} | options | seed
         for name, value in row.items():
             if isinstance(value, dict):
-                line |= {f"{name.removesuffix('s')}_{key}": item for key, item in value.items()}
+                line |= {f"{name.removesuffix('s')}_{key}": _number(item) for key, item in value.items()}
             else:
                 line[name] = _joined(name, value)
         line["d"] = integer(parameters["d"], "d")
-        if len(record["rows"]) == 1 and isinstance(parameters.get("beta"), int | float):
-            line["beta"] = float(parameters["beta"])  # As asked for, so that it is the same at every d.
-        elif "beta" not in row:
-            alpha = rational(parameters.get("alpha", 1), "alpha")
-            line["beta"] = (
-                round((math.log(line["n"]) - math.log(alpha)) / math.log(line["d"]), 4) if line["n"] else None
-            )
+        if "beta" not in row:
+            line["beta"] = _exponent(line["n"], line["d"], parameters)
         yield line | record.get("marks", {})
+
+
+def _exponent(n: int, d: int, parameters: dict[str, Any]) -> float | None:
+    """The beta in n = alpha d^beta: as it was asked for if it was, so that the rounding of n does not show."""
+    alpha = rational(parameters.get("alpha", 1), "alpha")
+    for asked in listed(parameters["beta"], "beta") if "beta" in parameters else ():
+        if rounded_power(alpha, d, beta := rational(asked, "beta")) == n:
+            return float(beta)
+    return round((math.log(n) - math.log(alpha)) / math.log(d), 4) if n else None
+
+
+def _number(exact: Any) -> Any:
+    try:
+        return float(Fraction(exact))
+    except (ValueError, TypeError):  # A formula stays as it is.
+        return exact
 
 
 def _joined(name: str, value: Any) -> Any:
