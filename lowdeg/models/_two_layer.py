@@ -90,10 +90,15 @@ class TwoLayer:
 
     def sampler(self, rng: np.random.Generator, *, d: int, m: int) -> Callable[[Any], NDArray[np.float64]]:
         """Draw one teacher, and return the function from (n, d) inputs to their noisy labels."""
+        return self._teacher(rng, _DRAWS[self.first_layer](rng, (d, m)))
+
+    def _teacher(self, rng: np.random.Generator, weights: NDArray[np.float64]) -> Callable[[Any], NDArray[np.float64]]:
+        """The same, given the (d, m) weights of the first layer."""
         self.activation._require_numbers("be simulated")
         if not self.noise.is_number:
             raise LowdegError(f"noise={self.noise} is a symbol, so it cannot be simulated. Give a number.")
-        first = _DRAWS[self.first_layer](rng, (d, m)) / math.sqrt(d)
+        d, m = weights.shape
+        first = weights / math.sqrt(d)
         second = _DRAWS[self.second_layer](rng, m) / math.sqrt(m)
         offset, spread = float(self.activation.coefficient(0)) * second.sum(), math.sqrt(self.noise)
         rows = max(1, _ENTRIES_AT_ONCE // m)

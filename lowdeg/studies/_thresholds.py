@@ -188,7 +188,7 @@ def _counted(problem: Problem, scaling: Mapping[str, sympy.Expr], own_degrees: b
     for outside, what in (
         (model.inputs != "sphere", "inputs off the sphere"),
         (model.second_layer != "ones", "a random second layer"),
-        ((scaling["m"] / D).has(D), "a width other than m = gamma d"),
+        ((scaling["m"] / D).has(D, sympy.oo), "a width other than m = gamma d"),
         (space.label_powers != (1,), "label powers other than 1"),
         (own_degrees and not set(space.degrees) <= set(modes), "degrees that are not modes of the activation"),
     ):

@@ -1,0 +1,152 @@
+import json
+from collections import defaultdict
+
+import pytest
+import sympy
+from references import reference
+from sympy import Rational
+
+import lowdeg as ld
+
+alpha, gamma = sympy.symbols("alpha gamma")
+
+
+def read(text):
+    return sympy.sympify(text, locals={"gamma": gamma})
+
+
+def table(result):
+    return [(step.mode, step.beta, step.height) for step in result.steps]
+
+
+@pytest.mark.parametrize(
+    "case", reference("thresholds")["exact"], ids=lambda case: f"{case['activation']} {case['order']}"
+)
+def test_the_reference_steps(case):
+    result = ld.thresholds(case["activation"], order=case["order"], degrees=case.get("degrees"))
+    for step, expected in zip(json.loads(result._json_text())["steps"], case["steps"], strict=True):
+        assert step["method"] == "exact"
+        assert all(sympy.cancel(read(step[key]) - read(value)) == 0 for key, value in expected.items())
+
+
+@pytest.mark.parametrize(
+    ("model", "space", "exponent"),
+    [
+        (ld.TwoLayer("H3 + H4", noise="1/2"), {}, 1),
+        (ld.TwoLayer("H2 + H4 + H6"), {"degrees": [2, 4, 6]}, 1),
+        (ld.TwoLayer("H6"), {}, 1),
+        (ld.TwoLayer("H4"), {}, 0),
+        (ld.TwoLayer("H2 + H3"), {}, Rational(1, 2)),
+        (ld.TwoLayer("H4", inputs="gaussian"), {}, 1),
+        (ld.TwoLayer("H3"), {"degrees": [2, 3], "label_powers": [0, 1, 2]}, 1),
+    ],
+    ids=str,
+)
+def test_each_shape_is_the_exact_gain_at_a_huge_d(model, space, exponent):
+    """The second route solves the system at d = 10^48, and takes no limit."""
+    d, reached = 10**48, defaultdict(int)
+    steps = ld.thresholds(model, **space, gamma=3, width_exponent=exponent).steps
+    betas = [step.beta for step in steps]
+    result = ld.mmse(model, **space, d=d, m=3 * d**exponent, beta=[*betas, betas[-1] + 1], alpha="1/10")
+    for step, row in zip(steps, result.rows, strict=False):
+        assert abs((reached[step.mode] + step.shape.subs(alpha, Rational(1, 10)) - row.gains[step.mode]).n(30)) < 1e-7
+        assert step.shape.subs(alpha, 0) == 0
+        reached[step.mode] += step.height
+    assert all(abs((gain - reached[degree]).n(30)) < 1e-7 for degree, gain in result.rows[-1].gains.items())
+
+
+def test_a_height_belongs_to_the_space():
+    first, second = "0-1:2 0-2:2 1-2", "0-1:2 0-2:2 1-3 2-3"
+    steps = [
+        ld.thresholds("H2 + H3 + H4", diagrams=space, gamma=1).steps[0] for space in (first, second, [first, second])
+    ]
+    assert [(step.beta, step.height) for step in steps] == [(3, read(height)) for height in ("3/4", "3/8", "6/7")]
+
+
+def test_a_gain_that_saturates_at_zero_is_no_step():
+    result = ld.thresholds("H2 + H4", diagrams=["0-1:2 0-2:2"])
+    assert result.steps == ()
+    assert "no step" in str(result)
+
+
+def test_a_step_shows_the_powers_that_explain_it():
+    (step,) = ld.thresholds("H4").steps
+    n, d = sympy.symbols("n d")
+    assert step.diagram == ld.Diagram("0-1:2 0-2:2 1-2:2")
+    assert sympy.limit((step.R**2 / step.M).subs(n, alpha * d**step.beta), d, sympy.oo) == step.shape
+
+
+@pytest.mark.parametrize("infinity", ["inf", float("inf"), sympy.oo])
+def test_infinite_width_gives_the_kernel(infinity):
+    assert table(ld.thresholds("H4", gamma=infinity)) == [(4, 4, 1)]
+
+
+def test_the_compositional_target_descends_from_the_kernel():
+    model = ld.Compositional(k=1, epsilon="1/2", inputs="sphere", first_layer="iid")
+    assert table(ld.thresholds(model, order=1)) == [(2, 2, 1)]
+    assert table(ld.thresholds(model, order=3)) == [(2, read("5/3"), read("4/5")), (2, 2, read("1/5"))]
+
+
+def test_unlabelled_samples_give_the_reference_curve():
+    case = reference("curves")["order_by_order"]
+    (step,) = ld.thresholds("H2", diagrams=case["diagrams"], gamma=1).steps
+    assert [round(1 - float(step.shape.subs(alpha, value)), 5) for value in case["alpha"]] == case["mmse"]
+
+
+@pytest.mark.parametrize(
+    ("activation", "order", "beta"),
+    [
+        ("H3", 3, "8/3"),
+        pytest.param("H4", 3, "10/3", marks=pytest.mark.slow),
+        pytest.param("H2", 4, "2", marks=pytest.mark.slow),
+    ],
+)
+def test_higher_orders_agree_with_power_counting(activation, order, beta):
+    exact, counted = (table(ld.thresholds(activation, order=order, method=way)) for way in ("exact", "counting"))
+    assert exact == counted == [(int(activation[1]), read(beta), 1)]
+
+
+def test_a_truncated_activation_says_so_and_shows_floats_as_floats():
+    relu, tanh = ld.thresholds("relu"), ld.thresholds("tanh")
+    assert table(relu) == [(1, 1, read("1/4")), (2, 2, read("1/(4*pi)")), (4, read("7/2"), read("1/(48*pi)"))]
+    assert {step.method for step in (*relu.steps, *tanh.steps)} == {"truncated"}
+    assert sympy.expand(relu.variance - relu.left_out - sum(step.height for step in relu.steps)) == 0
+    assert all(step.height.is_Float for step in tanh.steps)
+    assert float(tanh.steps[1].shape.subs(alpha, 1e15)) == pytest.approx(0.14843719078727270405**2)
+
+
+def test_counting_gives_null_for_what_it_cannot_know():
+    steps = json.loads(ld.thresholds("H3 + H4", method="counting")._json_text())["steps"]
+    assert [(s["beta"], s["height"], s["shape"]) for s in steps] == [
+        ("3", "1", None),
+        ("3", None, None),
+        ("7/2", None, None),
+    ]
+
+
+@pytest.mark.parametrize("method", ["exact", "counting"])
+def test_the_report_draws_the_staircase(method, tmp_path):
+    page = ld.thresholds("a H3 + H4", method=method).save(tmp_path).read_text()
+    assert "Drawn at a = 1" in page
+    assert (tmp_path / "figures" / "staircase.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "message"),
+    [
+        ("H4", {"gamma": 0}, "not positive"),
+        ("H4", {"width_exponent": -1}, "too small"),
+        ("H4", {"width_exponent": 0, "gamma": "1/2"}, "number of neurons"),
+        ("H4", {"method": "guess"}, "exact, counting"),
+        ("H4", {"method": "counting", "gamma": "inf"}, "does not cover a width"),
+        ("H4", {"method": "counting", "label_powers": [1, 2]}, "does not cover label powers"),
+        ("H4", {"method": "counting", "degrees": [2, 4]}, "not modes"),
+        (ld.TwoLayer("H4", second_layer="gaussian"), {"method": "counting"}, "random second layer"),
+        (ld.Compositional(), {}, "no exact cumulants"),
+        (ld.Compositional(), {"gamma": 2}, "no place in this model"),
+    ],
+    ids=str,
+)
+def test_what_cannot_be_derived_is_explained(model, options, message):
+    with pytest.raises(ld.LowdegError, match=message):
+        ld.thresholds(model, **options)
