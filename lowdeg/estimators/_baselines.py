@@ -52,9 +52,9 @@ def baseline_cost(name: str, n: int, d: int) -> tuple[float, float]:
     if name == "random-features":
         return 3 + 1.5e-4 * n, 2e8
     held = min(n, LIMITS.iterative)
-    seconds = 2e-10 * n**3 if n <= LIMITS.eigen else 6e-8 * held**2
+    seconds = 2e-10 * n**3 if n <= LIMITS.eigen else 3e-8 * held**2 + 4e-4 * held
     if n > held:
         seconds += 8 + n * (2.5e-4 + 2e-7 * d)
     if name == "rbf":
-        seconds += len(_BANDWIDTHS) * min(seconds, 6e-8 * _PILOT**2)
+        seconds += len(_BANDWIDTHS) * min(seconds, 5)
     return seconds, 2.0 * held**2 + 3e8

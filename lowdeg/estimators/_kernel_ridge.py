@@ -21,6 +21,8 @@ _RIDGES = np.logspace(6, -9, 46)  # In units of the kernel's mean diagonal. The 
 _SINGLE_PRECISION_RIDGE = 1e-4  # Rounding moves the eigenvalues of a float32 Gram matrix by a tenth of this.
 _LANCZOS_STEPS = 300
 _TOLERANCE = 1e-3
+_FOLDS = 5
+_VALIDATION_ROWS = 4000  # With fewer, heavy-tailed labels hide a gain of a few percent.
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class Fit:
 def kernel_ridge(
     X: Array, y: Array, kernel: Kernel, *, ridge: float | None = None, intercept: bool = True, limits: Limits = LIMITS
 ) -> Fit:
-    """Fit on rows in random order. `ridge=None` tunes the ridge, by leave-one-out or on held-out rows.
+    """Fit on rows in random order. `ridge=None` tunes the ridge, by cross-validation.
 
     >>> from lowdeg.estimators._kernels import linear
     >>> fit = kernel_ridge(np.array([[-1.0], [1.0]]), np.array([99, 101]), linear(1), ridge=1)
@@ -177,10 +179,10 @@ def _iterative(X: Array, y: Array, kernel: Kernel, ridges: Array, intercept: boo
     n, blocks = len(y), _blocks(len(y))
     tiles = [(a, b, _gram(kernel, X[a], X[b], np.float32)) for i, a in enumerate(blocks) for b in blocks[: i + 1]]
 
-    def multiply(vectors: Array) -> Array:
-        """The Gram matrix times vectors that are zero past their length."""
+    def multiply(vectors: Array, rows: Array) -> Array:
+        """These columns of the Gram matrix times the vectors."""
         padded = np.zeros((n, *vectors.shape[1:]), np.float32)
-        padded[: len(vectors)] = vectors
+        padded[rows] = vectors
         product = np.zeros(padded.shape)
         for a, b, tile in tiles:
             product[a] += tile @ padded[b]
@@ -188,25 +190,28 @@ def _iterative(X: Array, y: Array, kernel: Kernel, ridges: Array, intercept: boo
                 product[b] += tile.T @ padded[a]
         return product
 
-    def solve(count: int, ridges: Array, tolerance: float) -> tuple[Array, Array, Array]:
-        """Fit the first rows for each ridge: the weights, the offsets and the predictions on all rows."""
+    def solve(rows: Array, ridges: Array, tolerance: float) -> tuple[Array, Array, Array]:
+        """Fit these rows for each ridge: the weights, the offsets and the predictions on all rows."""
 
         def centred(vector: Array) -> Array:
             return vector - vector.mean() if intercept else vector
 
-        weights = _shifted_solves(lambda v: centred(multiply(v)[:count]), centred(y[:count]), ridges, tolerance)
+        weights = _shifted_solves(lambda v: centred(multiply(v, rows)[rows]), centred(y[rows]), ridges, tolerance)
         weights -= weights.mean(axis=0) * intercept
-        fitted = multiply(weights)
-        offsets = (y[:count, None] - fitted[:count]).mean(axis=0) * intercept
+        fitted = multiply(weights, rows)
+        offsets = (y[rows, None] - fitted[rows]).mean(axis=0) * intercept
         return weights, offsets, fitted + offsets
 
-    best, error = 0, math.nan
+    best, error, everything = 0, math.nan, np.arange(n)
     if len(ridges) > 1:
-        kept = n - max(n // 10, 1)
-        errors = np.mean(np.square(solve(kept, ridges, 30 * _TOLERANCE)[2][kept:] - y[kept:, None]), axis=0)
+        folds = np.array_split(everything, _FOLDS)[: math.ceil(_FOLDS * _VALIDATION_ROWS / n)]
+        misses = [
+            solve(np.delete(everything, fold), ridges, 30 * _TOLERANCE)[2][fold] - y[fold, None] for fold in folds
+        ]
+        errors = np.mean(np.square(np.concatenate(misses)), axis=0)
         best = int(np.argmin(errors))
         error = float(errors[best])
-    weights, offsets, _ = solve(n, ridges[best : best + 1], _TOLERANCE)
+    weights, offsets, _ = solve(everything, ridges[best : best + 1], _TOLERANCE)
     return Fit(_expansion(kernel, X, weights[:, 0], offsets[0]), "iterative", float(ridges[best]), error)
 
 
