@@ -13,7 +13,7 @@ from lowdeg.estimators._sums._plan import Fitted, Plan, plan
 from lowdeg.estimators._sums._symmetric import Array
 from lowdeg.estimators._sums._terms import Term
 from lowdeg.predictions._curve import Curve
-from lowdeg.predictions._one_sample import kernel_spectrum, one_sample
+from lowdeg.predictions._one_sample import OneSample, kernel_spectrum, one_sample
 from lowdeg.predictions._problem import Problem
 
 MAX_SECONDS, MAX_BYTES = 3600, 8e9
@@ -42,11 +42,16 @@ class Optimal:
             return float(self.model.activation.variance + self.model.noise)
         return float(self._curve.variance)
 
+    @property
+    def floor(self) -> float:
+        """The error with unlimited samples."""
+        if self._from_spectrum:
+            return float(self._one_sample(1).floor)
+        return float(self._curve.floor)
+
     def error(self, n: int) -> float:
         if self._from_spectrum:
-            degrees = [diagram.degrees[0] for diagram in self.diagrams]
-            gains = one_sample(self.model.activation, self.model.noise, self.basis.d, n, degrees).gains
-            return self.variance - float(sum(gains.values()))
+            return self.variance - float(sum(self._one_sample(n).gains.values()))
         return float(self._curve.error(n))
 
     def coefficients(self, n: int) -> dict[Diagram, float]:
@@ -74,6 +79,10 @@ class Optimal:
                 for term, value in self._terms[diagram].items():
                     total[term] += coefficient * value
         return Estimator(self.plan(n), dict(total), self.basis.mean)
+
+    def _one_sample(self, n: int) -> OneSample:
+        degrees = [diagram.degrees[0] for diagram in self.diagrams]
+        return one_sample(self.model.activation, self.model.noise, self.basis.d, n, degrees)
 
     @cached_property
     def _curve(self) -> Curve:

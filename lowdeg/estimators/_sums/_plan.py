@@ -48,6 +48,8 @@ class Plan:
 
     def fit(self, terms: Mapping[Term, float], inputs: Array, labels: Array) -> "Fitted":
         """Do all the work that does not need the test points. The terms are among those that were planned."""
+        # Once glibc has freed one large block, it reuses smaller ones and stops mapping fresh pages for each.
+        np.empty(BLOCK + 1)
         data = Data(inputs, labels)
         paired = {term: terms[term] for term in self.pairs if term in terms}
         groups = grouped(paired)

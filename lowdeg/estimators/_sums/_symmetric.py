@@ -21,6 +21,7 @@ Indices: TypeAlias = NDArray[Any]
 CACHE_BYTES = 1 << 29
 
 
+@lru_cache(maxsize=1 << 12)
 def count(d: int, degree: int) -> int:
     """The number of monomials of one degree in d variables."""
     return math.comb(d + degree - 1, degree) if degree else 1

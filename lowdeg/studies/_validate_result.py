@@ -1,0 +1,206 @@
+"""The result of `validate`: its verdict, and the report behind it."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from lowdeg.bases._diagram import Diagram
+from lowdeg.display._blocks import Block, Facts, Gallery, Heading, Plot, Table, Text
+from lowdeg.display._plots import COLOURS, GREY, series, shades
+from lowdeg.display._result import Result
+from lowdeg.studies._hierarchical_result import HierarchicalResult
+from lowdeg.studies._simulate_result import FEW_TRIALS, Simulation, draw_kernel, draw_points
+from lowdeg.studies._thresholds import Thresholds
+from lowdeg.studies._wording import model_facts
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_TOLERANCE = 4
+_LONGEST_CELL = 60
+_MOST_DRAWN = 24
+
+
+class Trace(NamedTuple):
+    """An exact curve, against n or beta."""
+
+    order: int
+    d: int
+    positions: list[float]
+    errors: list[float]
+
+
+@dataclass(frozen=True)
+class ValidationRow:
+    """One simulated point. It agrees if it is within 4 standard errors, plus `allowance`, of `predicted`.
+
+    The allowance is 0 for an exact prediction, and the variance of the modes left out for a truncated one.
+    """
+
+    order: int
+    n: int
+    mse: float
+    stderr: float
+    predicted: float
+    z: float
+    allowance: float
+
+    @property
+    def _agrees(self) -> bool:
+        return abs(self.mse - self.predicted) <= _TOLERANCE * self.stderr + self.allowance
+
+
+@dataclass(frozen=True)
+class Validation(Result):
+    """`agrees` says whether every row does. `separation` is the most standard errors by which order 2 beats order 1.
+
+    `thresholds` holds the steps of orders 1 and 2. The kernel and `hierarchical` have no exact prediction, and take no
+    part in the verdict.
+    """
+
+    agrees: bool
+    model: str
+    sizes: dict[str, int]
+    trials: int
+    seed: int
+    separation: float
+    rows: tuple[ValidationRow, ...]
+    thresholds: tuple[Thresholds, ...]
+    hierarchical: HierarchicalResult | None
+    _simulations: list[Simulation] = field(compare=False)
+    _diagrams: list[Diagram] = field(compare=False)
+    _curves: list[Trace] = field(compare=False)
+    _sharpening: list[Trace] = field(compare=False)
+
+    def _json(self) -> dict[str, Any]:
+        rows = [row for row in self._simulations[0].rows if row.kernel_mse is not None]
+        return {**super()._json(), "kernel": [{"n": r.n, "mse": r.kernel_mse, "stderr": r.kernel_stderr} for r in rows]}
+
+    def _title(self) -> str:
+        return f"Theory against simulation for {self.model}"
+
+    def _blocks(self) -> Iterator[Block]:
+        yield self._verdict()
+        yield Text(
+            f"A random two-layer network of m neurons with activation {self.model} labels n points in d dimensions. "
+            "The estimator of order P is the best polynomial whose terms each use at most P of those samples. "
+            "Its mean squared error on a new point is the low-degree MMSE."
+        )
+        yield from self._theory()
+        yield from self._simulation()
+        if self.hierarchical is not None:
+            yield Heading("What depth buys: the hierarchical method beside kernels")
+            yield Text(
+                "A different target, a quadratic form of a few quadratic features, learnt layer by layer (paper is "
+                "Algorithm 1 of Tabanelli et al., and refined is ours) and by two kernels. The dashed lines are the "
+                "predicted thresholds. They hold as d grows, so this run takes no part in the verdict."
+            )
+            yield from self.hierarchical._blocks()
+
+    def _verdict(self) -> Text:
+        allowance = max(row.allowance for row in self.rows)
+        reach = f"{_TOLERANCE} standard errors"
+        reach += f" (plus, at order 2, an allowance of {allowance:.2g} for truncation)" * bool(allowance)
+        if not self.agrees:
+            missed = [f"order {row.order} at n = {row.n} (z = {row.z:.1f})" for row in self.rows if not row._agrees]
+            text = f"Simulation disagrees with the prediction, by more than {reach}, for {', '.join(missed)}."
+            text += f" {self.trials} teachers give rough standard errors: try more." * (self.trials < FEW_TRIALS)
+            return Text(text, tone="bad")
+        text = f"Simulation agrees with the theory: all {len(self.rows)} points lie within {reach} of their prediction."
+        if self.separation > _TOLERANCE:
+            return Text(f"{text} Order 2 beats order 1 by up to {self.separation:.1f} standard errors.", tone="good")
+        return Text(f"{text} This run does not tell order 2 from order 1.", tone="good")
+
+    def _theory(self) -> Iterator[Block]:
+        second = self.thresholds[1]
+        yield Heading("The steps, derived")
+        yield Text(
+            "With m = gamma d and n = alpha d^beta, the error falls in steps as d grows. At its beta, a step lowers "
+            "the error by its shape, which rises with alpha from 0 to the height. The diagram causes it."
+        )
+        steps = [(result.order, step) for result in self.thresholds for step in result.steps]
+        long = any(len(str(step.shape)) > _LONGEST_CELL for _, step in steps)
+        columns = ["mode", "beta", "height", *["shape"] * (not long), "diagram", "method"]
+        yield Table(["order", *columns], [[order, *(getattr(s, name) for name in columns)] for order, s in steps])
+        formulas = {"variance": second.variance}
+        for order, step in steps:
+            for name in [*["shape"] * long, *["R", "M"] * (order == 2 and step.diagram.order == 2)]:
+                formulas[f"{name}, order {order}, mode {step.mode} at {step.beta}"] = getattr(step, name)
+        if any(name.startswith("R") for name in formulas):
+            yield Text("One diagram gains R^2 / M. Here are R and M, with the leading term in d at each power of n.")
+        yield Facts(model_facts(second._problem.model) | formulas)
+        whose = "exact error" if second.left_out is None else "exact error of the truncated activation"
+        caption = f"The {whose} at m = d, which sharpens towards the staircase as d grows."
+        yield Plot("staircase", self._draw_staircases, caption, panels=2)
+        count = len(self._diagrams)
+        shown = f"The {count} diagrams" if count <= _MOST_DRAWN else f"The first {_MOST_DRAWN} of the {count} diagrams"
+        caption = f"{shown} of order 2. Vertex 0 is the test point, the others are samples, and an edge is an overlap."
+        yield Gallery(self._diagrams[:_MOST_DRAWN], caption)
+
+    def _simulation(self) -> Iterator[Block]:
+        yield Heading(f"The simulation, at d = m = {self.sizes['d']}")
+        yield from self._simulations[1]._warnings()
+        yield Plot(
+            "simulation",
+            self._draw_simulation,
+            "Left: predicted curves, with nothing fitted, and simulated points with bars of one standard error. "
+            "Right: the distance of each point from its curve. The shaded band counts as agreement.",
+            panels=2,
+        )
+        columns = ["order", "n", "mse", "stderr", "predicted", "z", "allowance"]
+        columns = columns[: 7 if any(row.allowance for row in self.rows) else 6]
+        kernel = {row.n: [row.kernel_mse, row.kernel_stderr] for row in self._simulations[0].rows}
+        lines = []
+        for row in sorted(self.rows, key=lambda row: (row.n, row.order)):
+            values = [round(row.z, 2) if name == "z" else getattr(row, name) for name in columns]
+            lines.append([*values, *(kernel[row.n] if row.order == 1 else ["", ""])])
+        yield Table(
+            [*columns, "kernel mse", "kernel stderr"],
+            lines,
+            f"Means over {self.trials} teachers (seed {self.seed}), and z = (mse - predicted) / stderr. The kernel is "
+            "ridge regression with the network's own kernel on the same data, up to the n that is affordable. It can "
+            "beat both orders at a small d, since it inverts the Gram matrix and so has terms of every order.",
+        )
+
+    def _draw_staircases(self, *axes: "Axes") -> None:
+        end = last_beta(self.thresholds)
+        for ax, result in zip(axes, self.thresholds, strict=True):
+            traces = [trace for trace in self._sharpening if trace.order == result.order]
+            for trace, colour in zip(traces, shades(len(traces)), strict=True):
+                size = trace.d if trace.d <= 1000 or trace.d % 10**4 else f"10^{{{round(math.log10(trace.d))}}}"
+                ax.plot(trace.positions, trace.errors, color=colour, label=f"$d = {size}$")
+            betas, errors = [0.0], [float(result.variance)]
+            for step in result.steps:
+                betas.append(float(step.beta))
+                errors.append(errors[-1] - float(step.height.subs("gamma", 1)))
+            ax.step([*betas, end], [*errors, errors[-1]], "k--", where="post", linewidth=1.1, label=r"$d \to \infty$")
+            ax.set(title=f"Order {result.order}", xlabel=r"$\beta = \log_d n$", ylabel="MMSE", xlim=(0, end))
+            ax.set_ylim(-0.03 * errors[0], 1.05 * errors[0])
+        axes[0].legend(loc="best")
+
+    def _draw_simulation(self, errors: "Axes", scores: "Axes") -> None:
+        for index, (curve, simulation) in enumerate(zip(self._curves, self._simulations, strict=True)):
+            label = f"order {curve.order}"
+            errors.plot(curve.positions, curve.errors, color=COLOURS[index], linewidth=1.1)
+            draw_points(errors, simulation.rows, index, label)
+            rows = [row for row in self.rows if row.order == curve.order]
+            counts = [row.n for row in rows]
+            scores.plot(counts, [row.z for row in rows], linestyle="", label=label, **series(index))
+            if any(row.allowance for row in rows):
+                reach = [_TOLERANCE + row.allowance / row.stderr for row in rows]
+                style: dict[str, Any] = {"color": COLOURS[index], "alpha": 0.1, "linewidth": 0}
+                scores.fill_between(counts, [-r for r in reach], reach, label="allowance at order 2", **style)
+        draw_kernel(errors, self._simulations[0].rows)
+        scores.axhspan(-_TOLERANCE, _TOLERANCE, color=GREY, alpha=0.13, linewidth=0)
+        scores.axhline(0, color=GREY, linewidth=0.8)
+        extent = max(1.5 * _TOLERANCE, *(1.3 * abs(row.z) for row in self.rows))
+        errors.set(xscale="log", xlabel="samples $n$", ylabel="test error", ylim=(0, None))
+        scores.set(xscale="log", xlabel="samples $n$", ylabel="$z$-score", ylim=(-extent, extent))
+        errors.legend()
+        scores.legend(loc="upper center", ncols=3)
+
+
+def last_beta(results: Sequence[Thresholds]) -> float:
+    """Where the staircases' axis ends."""
+    return max((float(step.beta) for result in results for step in result.steps), default=1) + 1
