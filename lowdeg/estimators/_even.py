@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtri
+from scipy.stats import rankdata
 
 from lowdeg.estimators._descent import trust
 from lowdeg.estimators._link import spline_link
@@ -20,7 +21,7 @@ _LEAST_CORRELATION = 0.3
 
 
 def even_rival(network: Network, X: Floats, y: Floats) -> Network:
-    """The same features, with the traceless second layer whose square best explains the residuals, and a link fitted to it."""
+    """The same features under the traceless second layer whose square best explains the residuals, with its link."""
     leading = network.truncated(_MAX_RANK)
     hidden = leading.features(X)
     quadratic = hermite_features(hidden, 2)
@@ -29,7 +30,8 @@ def even_rival(network: Network, X: Floats, y: Floats) -> Network:
     # On the unit sphere, so that the few samples with a large h do not decide.
     directions = quadratic / np.linalg.norm(quadratic, axis=1, keepdims=True).clip(1e-12)
     residuals = np.sign(y - network.predict(X))
-    upward = np.sign(np.mean(np.tanh(y) * (np.sum(hidden**2, axis=1) - np.mean(np.sum(hidden**2, axis=1)))))
+    # The link opens upwards if the labels grow with |h|^2.
+    upward = np.sign(np.cov(np.tanh(y), np.sum(hidden**2, axis=1))[0, 1])
     form = np.linalg.eigh((directions.T * upward * (residuals - residuals.mean())) @ directions)[1][:, -1]
     link = spline_link(quadratic @ form, y - X @ network.slope, trust(X, network.degree))
     return replace(leading.with_layers(leading.directions, quadratic_form(form, leading.rank)), link=link)
@@ -40,3 +42,19 @@ def has_even_link(network: Network, X: Floats) -> bool:
     index, z = network.index(network.features(X)), ndtri(np.linspace(0.005, 0.995, 199))
     values = network.link(index.mean() + index.std() * z)
     return bool(abs(np.mean(z * values)) < _LEAST_CORRELATION * values.std())
+
+
+def is_definite(network: Network, features: float = 1.5) -> bool:
+    """Whether the index is close to a squared length, spread over more than so many features."""
+    sizes = np.abs(network.eigenvalues)
+    return bool(sizes.sum() > features * sizes.max() and abs(network.eigenvalues.sum()) > 0.8 * sizes.sum())
+
+
+def follows_only_the_length(network: Network, X: Floats, y: Floats) -> bool:
+    """Whether the index is a squared length, and the residuals are large and grow with it as no added noise would."""
+    index = network.index(network.features(X))
+    residuals = np.abs(y - network.link(index) - X @ network.slope)
+    if not is_definite(network, 2.5) or np.mean(residuals) < 0.4 * np.mean(np.abs(y)):
+        return False
+    growth = np.corrcoef(rankdata(residuals), rankdata(index * np.sign(network.eigenvalues.sum())))[0, 1]
+    return bool(growth > _LEAST_CORRELATION)

@@ -1,5 +1,6 @@
 """The hierarchical spectral estimator, with scikit-learn's interface."""
 
+import math
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
@@ -101,7 +102,7 @@ class HierarchicalSpectralRegressor(ClassNamePrefixFeaturesOutMixin, Transformer
         rows = Rows(stream, summary.n, rng.random(), range(summary.n))
         scaling = self._scale(summary, rows)
         d = len(scaling.centre) if scaling.whitening is None else scaling.whitening.shape[1]
-        verdict = None
+        verdict, bounds = None, (-math.inf, math.inf)
         if d and scaling.spread > 1e-6 * summary.spread[-1]:
             degrees = self._degrees(summary.n, d, degree, rank, max_degree)
             if summary.n >= _MIN_ROWS:
@@ -110,9 +111,17 @@ class HierarchicalSpectralRegressor(ClassNamePrefixFeaturesOutMixin, Transformer
                 held = min(summary.n // 4, max(summary.n // share, 200), _MAX_HELD)
                 task = Task(rows, held, rows[:held].arrays(), rank, rng, self.device)
                 verdict = select(task, degrees, method=self.method, random_start=self.init == "random")
-                if verdict is not None and verdict.found and breaks_assumption(task, verdict.candidate.network):
+                if (
+                    verdict is not None
+                    and verdict.found
+                    and breaks_assumption(task, verdict.candidate.network, self.method)
+                ):
                     warnings.warn(_EVEN_LINK, NoSignalWarning, stacklevel=2)
-        self._keep(verdict, scaling, d, given=bool(degree and rank))
+                if scaling.whitening is not None:
+                    # Such inputs may be far from Gaussian, and on an outlier a polynomial explodes.
+                    labels = rows[:SAMPLE_ROWS].arrays()[1]
+                    bounds = labels.min() - np.ptp(labels) / 4, labels.max() + np.ptp(labels) / 4
+        self._keep(verdict, scaling, d, bounds, given=bool(degree and rank))
         if self.status_ == "nothing":
             warnings.warn(_why_nothing(summary, d), NoSignalWarning, stacklevel=2)
         return self
@@ -197,7 +206,9 @@ class HierarchicalSpectralRegressor(ClassNamePrefixFeaturesOutMixin, Transformer
             degrees.append(k)
         return degrees
 
-    def _keep(self, verdict: Verdict | None, scaling: Scaling, d: int, *, given: bool) -> None:
+    def _keep(
+        self, verdict: Verdict | None, scaling: Scaling, d: int, bounds: tuple[float, float], *, given: bool
+    ) -> None:
         network, spectrum = Network(0, np.zeros((0, 0)), np.zeros(0), np.zeros(d), IDENTITY), np.zeros(0)
         # The network as fitted, found or not, in the labels' units and without the trend: studies measure its overlap.
         self._attempt: Network | None = None
@@ -209,7 +220,7 @@ class HierarchicalSpectralRegressor(ClassNamePrefixFeaturesOutMixin, Transformer
             self._attempt = replace(fitted, link=link, slope=fitted.slope * scaling.spread)
             if verdict.found:
                 shrinkage = 1.0 if self.method == "paper" else verdict.shrinkage
-                network = replace(fitted, link=fitted.link.scaled(value=shrinkage))
+                network = replace(fitted, link=replace(fitted.link.scaled(value=shrinkage), bounds=bounds))
         self._network, self._scaling = network, scaling
         correction = network.slope if scaling.whitening is None else scaling.whitening @ network.slope
         self.n_features_in_ = len(scaling.centre)

@@ -1,7 +1,7 @@
 """The link: a function of one variable, fitted to the labels and kept as a table."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,14 +18,18 @@ _ROWS_PER_KNOT = 20
 
 @dataclass(frozen=True, eq=False)
 class Link:
-    """Interpolates `values` at start, start + step, ..., and continues the first and last pieces as straight lines."""
+    """Interpolates `values` at start, start + step, ..., and continues the first and last pieces as straight lines.
+
+    Calling it also keeps the result within `bounds`, which are for a finished model.
+    """
 
     start: float
     step: float
     values: Array
+    bounds: tuple[float, float] = (-math.inf, math.inf)
 
     def __call__(self, index: Any) -> Floats:
-        values: Floats = self.with_slope(np.asarray(index, dtype=np.float64))[0]
+        values: Floats = np.clip(self.with_slope(np.asarray(index, dtype=np.float64))[0], *self.bounds)
         return values
 
     def with_slope(self, index: Array) -> tuple[Array, Array]:
@@ -37,15 +41,21 @@ class Link:
         return self.values[piece] + rise * (position - piece), rise / self.step
 
     def scaled(self, *, index: float = 1.0, value: float = 1.0, offset: float = 0.0) -> "Link":
-        """The link that gives `value * self(s) + offset` at `index * s`, for a positive `index`."""
-        return replace(self, start=self.start * index, step=self.step * index, values=self.values * value + offset)
+        """The link that gives `value * self(s) + offset` at `index * s`, for factors that are not negative."""
+        low, high = (bound * value + offset if math.isfinite(bound) else bound for bound in self.bounds)
+        return Link(self.start * index, self.step * index, self.values * value + offset, (low, high))
 
 
 IDENTITY = Link(0.0, 1.0, np.array([0.0, 1.0]))
 
 
-def spline_link(index: Floats, labels: Floats, weights: Floats | None = None, *, straight: bool = False) -> Link:
-    """Fit a natural cubic spline, linear beyond its outer knots, whose number of knots minimises the BIC."""
+def spline_link(
+    index: Floats, labels: Floats, weights: Floats | None = None, *, straight: bool = False, tails: str = "linear"
+) -> Link:
+    """Fit a natural cubic spline, linear beyond its outer knots, whose number of knots minimises the BIC.
+
+    With cubic `tails`, the outer pieces run on over twice the range of the index before the link goes straight.
+    """
     n = len(index)
     weights = np.ones(n) if weights is None else weights
     reach = -ndtri(min(_ROWS_PER_KNOT / n, 0.1))
@@ -54,13 +64,16 @@ def spline_link(index: Floats, labels: Floats, weights: Floats | None = None, *,
         knots = np.quantile(index, ndtr(np.linspace(-reach, reach, count)))
         if (count > 2 and count * _ROWS_PER_KNOT > n) or np.diff(knots).min() <= 1e-6 * np.ptp(index) + 1e-12:
             break
-        splines = CubicSpline(knots, np.eye(count), bc_type="natural")
-        inside = np.clip(index, knots[0], knots[-1])
+        splines = CubicSpline(knots, np.eye(count), bc_type="natural" if tails == "linear" else "not-a-knot")
+        ends = (
+            knots[[0, -1]] if tails == "linear" else np.array([[1.5, -0.5], [-0.5, 1.5]]) @ [index.min(), index.max()]
+        )
+        inside = np.clip(index, *ends)
         basis = splines(inside) + (index - inside)[:, None] * splines(inside, 1)
         heights = np.linalg.lstsq((basis.T * weights) @ basis, basis.T @ (weights * labels))[0]
         score = n * np.log(np.mean(weights * (labels - basis @ heights) ** 2) + 1e-12) + count * np.log(n)
         if score < best:
-            grid = np.linspace(knots[0], knots[-1], _TABLE_SIZE if count > 2 else 2)
+            grid = np.linspace(ends[0], ends[1], _TABLE_SIZE if count > 2 else 2)
             best, link = score, Link(float(grid[0]), float(grid[1] - grid[0]), splines(grid) @ heights)
     return link
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from lowdeg.estimators._cost import candidate_rank, refinement_rows
 from lowdeg.estimators._descent import Tiles, descend, relink, trust
-from lowdeg.estimators._even import even_rival
+from lowdeg.estimators._even import even_rival, is_definite
 from lowdeg.estimators._network import Network
 from lowdeg.estimators._rows import SAMPLE_ROWS, Rows, helps
 from lowdeg.estimators._spectral import Candidate, Task, Weighted, blank, eigenpairs
@@ -94,7 +94,7 @@ class Refinement:
     def _restarts(self, network: Network, half: int) -> Iterator[Network]:
         """Starts that may do better: for an even link, with more directions, or with fresh ones under the link."""
         leading = network.truncated(self._task.rank or self._rank(network))
-        if leading.rank > 1 and abs(leading.eigenvalues.sum()) > 0.8 * np.abs(leading.eigenvalues).sum():
+        if is_definite(leading):
             yield self._widened(relink(even_rival(leading, *self._sample), *self._sample)[1], 1, 1)[0]
         if any(more := self._missing(network)):
             yield self._widened(network, *more)[0]
@@ -123,11 +123,11 @@ class Refinement:
             chunks: Chunks = Weighted(self._chunks(), lambda X, y: weights(X, y) - centre * trust(X, self._degree))
             chunks = chunks if self._arrays is None else list(chunks)
             pairs = eigenpairs(task, chunks, len(self._rows), self._degree, positive + negative, tolerance=0.3)
+            if positive + negative >= self._size:
+                # The two ends of the spectrum meet, and one direction with both signs would cancel.
+                positive, negative = int(np.sum(pairs.values > 0)), int(np.sum(pairs.values <= 0))
             rising = pairs.vectors[np.argsort(pairs.values)]
             fresh, spectrum = np.concatenate([rising[::-1][:positive], rising[:negative]]), pairs.values
-            # In very few dimensions the two ends meet, and the same direction would cancel itself.
-            fresh = fresh + 0.1 * task.rng.standard_normal(fresh.shape) / math.sqrt(self._size)
-            positive, negative = min(positive, len(rising)), min(negative, len(rising))
         size = 0.3 * np.abs(network.eigenvalues).max() if network.rank else 0.1
         eigenvalues = np.concatenate([network.eigenvalues, np.repeat([size, -size], [positive, negative])])
         return network.with_layers(np.concatenate([network.directions, fresh]), np.diag(eigenvalues)), spectrum

@@ -1,7 +1,7 @@
 """Prepare samples for the hierarchical methods: whiten the inputs, take out a linear trend, and hold rows out."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -44,6 +44,7 @@ class Rows:
     phase: float
     places: range
     scaling: Scaling | None = None
+    relabel: Callable[[Floats], Floats] = np.asarray
 
     def __len__(self) -> int:
         """The number of rows, give or take a few."""
@@ -61,7 +62,7 @@ class Rows:
                 chosen = (places >= self.places.start) & (places < self.places.stop)
                 X, y = X[chosen], y[chosen]
             if len(y) and self.scaling is not None:
-                yield self.scaling.inputs(X), (y - self.scaling.trend(X)) / self.scaling.spread
+                yield self.scaling.inputs(X), self.relabel((y - self.scaling.trend(X)) / self.scaling.spread)
             elif len(y):
                 yield X, y
 

@@ -8,11 +8,12 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from lowdeg.estimators._cost import refinement_rows
-from lowdeg.estimators._even import even_rival, has_even_link
+from lowdeg.estimators._even import follows_only_the_length, has_even_link
 from lowdeg.estimators._network import Network
 from lowdeg.estimators._refine import SOLVED, Refinement
 from lowdeg.estimators._rows import SAMPLE_ROWS
 from lowdeg.estimators._spectral import Candidate, Task, algorithm_one, repaired
+from lowdeg.estimators._tails import compressed, expanded
 
 _STANDARD_ERRORS = 3.5
 _LEAST_GAIN = 0.005
@@ -45,11 +46,13 @@ def judge(task: Task, candidate: Candidate) -> Verdict:
     return Verdict(candidate, bool(score > _STANDARD_ERRORS and error < (1 - _LEAST_GAIN) * before), error, shrinkage)
 
 
-def breaks_assumption(task: Task, network: Network) -> bool:
-    """Whether the link has no linear part, or one without it would fit the held-out rows clearly better."""
+def breaks_assumption(task: Task, network: Network, method: str) -> bool:
+    """Whether the link has no linear part, or the fit looks like what such a link leaves behind."""
     X, y = task.training[:SAMPLE_ROWS].arrays()
-    rival = even_rival(network, X, y)
-    return has_even_link(rival if rival.error(*task.held) < 0.9 * network.error(*task.held) else network, X)
+    if method == "paper" and follows_only_the_length(network, X, y):
+        # The false spikes of heavy-tailed labels look the same, and squashing the labels removes them.
+        network = repaired(task, network.degree).network
+    return has_even_link(network, X) or follows_only_the_length(network, X, y)
 
 
 def select(task: Task, degrees: Sequence[int], *, method: str, random_start: bool) -> Verdict | None:
@@ -58,12 +61,15 @@ def select(task: Task, degrees: Sequence[int], *, method: str, random_start: boo
         candidates = (algorithm_one(task, degree, need_elbow=len(degrees) > 1) for degree in degrees)
         return next((judge(task, candidate) for candidate in candidates if candidate is not None), None)
     best = None
-    for degree, streamed in _attempts(task, degrees, method):
+    for degree, streamed, version in _attempts(task, degrees, method):
         if method == "spectral":
             candidate = repaired(task, degree)
         else:
-            refinement = Refinement(task, degree, random_start=random_start, streamed=streamed)
-            candidate = refinement.fit(best.candidate.network if best is not None and best.found else None)
+            refinement = Refinement(version, degree, random_start=random_start, streamed=streamed)
+            if version is task:
+                candidate = refinement.fit(best.candidate.network if best is not None and best.found else None)
+            else:
+                candidate = expanded(task, refinement.fit(None))
         verdict = judge(task, candidate)
         margin = _PARSIMONY if best is not None and degree > best.candidate.network.degree else 1
         if best is None or (not verdict.found, verdict.error) < (not best.found, margin * best.error):
@@ -73,9 +79,11 @@ def select(task: Task, degrees: Sequence[int], *, method: str, random_start: boo
     return best
 
 
-def _attempts(task: Task, degrees: Sequence[int], method: str) -> Iterator[tuple[int, bool]]:
-    """Every degree on the rows that fit in memory, and then on all rows where those are more."""
-    n = len(task.training)
-    yield from ((degree, False) for degree in degrees)
+def _attempts(task: Task, degrees: Sequence[int], method: str) -> Iterator[tuple[int, bool, Task]]:
+    """Every degree on the rows held in memory, then with heavy tails compressed, then on all rows if those are more."""
+    yield from ((degree, False, task) for degree in degrees)
     if method == "refined":
-        yield from ((degree, True) for degree in degrees if refinement_rows(n, task.d, degree, task.rank) < n)
+        if (version := compressed(task)) is not None:
+            yield from ((degree, False, version) for degree in degrees)
+        n = len(task.training)
+        yield from ((degree, True, task) for degree in degrees if refinement_rows(n, task.d, degree, task.rank) < n)

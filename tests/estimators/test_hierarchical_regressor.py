@@ -158,10 +158,30 @@ def test_diabetes_is_as_good_as_ridge():
     assert cross_val_score(regressor(), X, y, cv=folds).mean() > ridge - 0.05
 
 
-def test_an_even_link_is_reported():
-    _, X, y, *_ = draw(15, d=16, link="abs(z)")
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("link", ["abs(z)", "H2"])
+def test_an_even_link_is_reported(method, link):
+    _, X, y, *_ = draw(15, d=16, link=link)
     with pytest.warns(NoSignalWarning, match=r"E\[z g\(z\)\] = 0"):
-        regressor(2, 4).fit(X, y)
+        regressor(2, 4, method=method).fit(X, y)
+
+
+@pytest.mark.parametrize("link", ["relu", "z^3", "z + z^2/4"])
+def test_kinked_and_polynomial_links_are_learnt(link):
+    _, X, y, *test = draw(12, link=link)
+    assert error(regressor(2, 3).fit(X, y), *test) < 0.02
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_one_column_is_enough(method):
+    X = np.random.default_rng(0).standard_normal((600, 1))
+    assert error(regressor(1, method=method).fit(X, X[:, 0] ** 2), X, X[:, 0] ** 2) < 0.01
+
+
+def test_outliers_among_whitened_inputs_cannot_explode():
+    _, X, y, test, _ = draw(8)
+    predictions = regressor(2, 3).fit(3 * X, y).predict(3000 * test)
+    assert np.abs(predictions).max() < 2 * np.ptp(y)
 
 
 def test_only_inputs_that_need_it_are_whitened():
