@@ -2,8 +2,8 @@
 
 The solver follows the size. "exact" factorises the Gram matrix, or the covariance of the kernel's features where those
 are fewer. "iterative" solves the same system by Lanczos steps on a single-precision Gram matrix. "nystroem" restricts
-the predictor to the span of some rows' kernels; with a tuned ridge, the iterative solver then fits what is left on as
-many rows as it can hold, so that more data never makes the baseline weaker.
+the predictor to the span of some rows' kernels; with a tuned ridge it is then blended with the iterative solution on as
+many rows as that can hold, which is often the better of the two in high dimension.
 """
 
 import math
@@ -81,12 +81,21 @@ def kernel_ridge(
     coarse = np.unique(np.maximum(ridges, _SINGLE_PRECISION_RIDGE * scale))[::-1]
     if n <= limits.iterative:
         return _iterative(X, y, kernel, coarse, intercept)
-    first = _nystroem(X, y, kernel, ridges, intercept, limits.centres, "nystroem")
     if ridge is not None:
-        return first
-    rows = slice(n - limits.iterative, n)
-    second = _iterative(X[rows], y[rows] - first.predict(X[rows]), kernel, coarse, intercept)
-    return Fit(lambda x: first.function(x) + second.function(x), "nystroem", first.ridge, second.validation_error)
+        return _nystroem(X, y, kernel, ridges, intercept, limits.centres, "nystroem")
+    held = min(n // 10, _VALIDATION_ROWS)
+    rows = slice(held, held + limits.iterative)
+    first = _nystroem(X[held:], y[held:], kernel, ridges, intercept, limits.centres, "nystroem")
+    return _blend(first, _iterative(X[rows], y[rows], kernel, coarse, intercept), X[:held], y[:held])
+
+
+def _blend(first: Fit, second: Fit, X: Array, y: Array) -> Fit:
+    """The mixture of two fits that does best on rows that neither has seen."""
+    start = first.predict(X)
+    move, miss = second.predict(X) - start, y - start
+    share = float(np.clip(move @ miss / (move @ move or 1), 0, 1))
+    error = float(np.mean((miss - share * move) ** 2))
+    return Fit(lambda x: (1 - share) * first.function(x) + share * second.function(x), first.solver, first.ridge, error)
 
 
 def _blocks(n: int) -> list[slice]:

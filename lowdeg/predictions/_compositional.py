@@ -46,6 +46,13 @@ def sample_exponents(model: Compositional, d: int) -> SampleExponents:
     return SampleExponents(k + epsilon, 2 * epsilon, first + float(epsilon), Fraction(2 * k), kernel)
 
 
+def link_correlation(model: Compositional) -> float:
+    """The correlation of link(z) with a standard normal z, to about 1e-3. Assumption 3.2 needs it to be non-zero."""
+    z = np.linspace(-8, 8, 16_000)
+    weights, values = np.exp(-z * z / 2) / np.exp(-z * z / 2).sum(), model._link(z)
+    return float(weights @ (values * z) / np.sqrt(weights @ (values - weights @ values) ** 2))
+
+
 def has_kernel_curve(model: Compositional) -> bool:
     """Whether `kernel_curve` knows this model's harmonic parts."""
     return model.k <= 2 and model.link == "identity" and model.inputs == "gaussian"

@@ -14,7 +14,7 @@ from lowdeg.display._plots import GREY, series
 from lowdeg.display._result import Result
 from lowdeg.models._compositional import Compositional
 from lowdeg.models._features import feature_count
-from lowdeg.predictions._compositional import SampleExponents
+from lowdeg.predictions._compositional import SampleExponents, link_correlation
 from lowdeg.predictions._spectrum import LabelLaw
 from lowdeg.studies._moment_spectrum import CAPTION, MomentSpectrum, moment_spectrum
 
@@ -112,6 +112,14 @@ class HierarchicalResult(Result):
         yield self._table()
         if any(row.solver == "nystroem" for row in self.rows):
             yield Text("Rows solved by nystroem are approximate: the exact kernel would do at least as well.")
+        if any(row.method == "paper" and row.mse > 2 for row in self.rows):
+            yield Text("Where paper has an error far above 1, its degree-7 readout swings between outlying points.")
+        if abs(link_correlation(self._model)) < 1e-3:
+            yield Text(
+                "This link has E[z g(z)] = 0, which breaks Assumption 3.2 of the paper: as d grows no correlation "
+                "reaches the first layer, and the thresholds above do not apply.",
+                tone="warning",
+            )
         sizes = sorted({row.n for row in self.rows})
         if self._affords(sizes[0], _MAX_SPECTRUM_WORK) or self._force:
             n = max([size for size in sizes if self._affords(size, _FIGURE_WORK) or self._force], default=sizes[0])

@@ -55,12 +55,18 @@ def test_the_tuning_criterion_is_the_leave_one_out_error():
     assert fit.validation_error < min(left_out(fit.ridge * 5), left_out(fit.ridge / 5))
 
 
-@pytest.mark.parametrize("limits", [Limits(eigen=10), Limits(eigen=10, iterative=600, centres=100)])
-def test_the_solvers_for_large_n_tune_about_as_well_as_the_exact_one(limits):
-    (X, y), (points, labels), kernel = data(1200), data(4000, 1), kernels.relu_network(tangent=False)
-    exact, large = (kernel_ridge(X, y, kernel, limits=chosen) for chosen in (Limits(), limits))
-    assert large.solver != "exact"
-    assert np.mean((large.predict(points) - labels) ** 2) < 1.15 * np.mean((exact.predict(points) - labels) ** 2)
+@pytest.mark.parametrize(
+    ("limits", "solver", "rows"),
+    [(Limits(eigen=10), "iterative", 1200), (Limits(eigen=10, iterative=600, centres=100), "nystroem", 600)],
+)
+def test_the_solvers_for_large_n_are_no_weaker_than_the_exact_one_on_the_rows_they_hold(limits, solver, rows):
+    (points, labels), kernel, losses = data(2000, 99), kernels.relu_network(tangent=False), []
+    for seed in range(4):
+        X, y = data(1200, seed)
+        large, exact = kernel_ridge(X, y, kernel, limits=limits), kernel_ridge(X[:rows], y[:rows], kernel)
+        assert large.solver == solver
+        losses.append([np.mean((fit.predict(points) - labels) ** 2) for fit in (large, exact)])
+    assert np.divide(*np.mean(losses, axis=0)) < 1.02
 
 
 def test_a_zero_ridge_interpolates_through_a_singular_gram_matrix():

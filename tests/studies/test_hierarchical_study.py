@@ -62,6 +62,11 @@ def test_no_kernel_curve_is_given_where_none_is_known():
     assert ld.hierarchical(d=6, link="tanh", n=50, method="nngp").rows[0].predicted is None
 
 
+def test_a_link_that_breaks_the_assumption_is_flagged(result):
+    assert "Assumption 3.2" in str(ld.hierarchical(d=6, link="H3", n=50, method="nngp"))
+    assert "Assumption 3.2" not in str(result)
+
+
 def test_linear_features_are_gaussian_and_quadratic_ones_have_a_wider_bulk(result):
     linear = ld.hierarchical(d=300, k=1, epsilon="1/4", spectrum="flat", n=20, method="paper").spectrum(n=12_000)
     assert linear.edge_ratio == pytest.approx(1, abs=2 * 300 ** (-2 / 3))
