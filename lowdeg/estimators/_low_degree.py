@@ -68,7 +68,7 @@ class LowDegreeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any) -> Self:
         """Fit on n rows of inputs and their n labels."""
         problem = pose(self.model, self.order, self.degrees, self.label_powers, self.diagrams)
-        vars(self).pop("_predictor", None)
+        self.__dict__.pop("_predictor", None)  # A fit that fails must not leave the last one in use.
         with _as_users_mistake():
             inputs, labels = validate_data(self, X, y, dtype=np.float64, multi_output=True, ensure_min_features=2)
             labels = np.asarray(labels, dtype=np.float64)

@@ -15,7 +15,7 @@ from lowdeg.models._inputs import draw_inputs
 from lowdeg.models._sizes import sample_sizes, widths
 from lowdeg.predictions._problem import Problem, describe, pose
 from lowdeg.studies._simulate_result import Simulation, SimulationRow
-from lowdeg.studies._trials import drawing_cost, has_gaussian_weights, kernel_cost, measure, own_kernel
+from lowdeg.studies._trials import Learner, drawing_cost, has_gaussian_weights, kernel_cost, measure, own_kernel
 
 _REVISION = 1
 _MAX_SIZE = 10**15
@@ -175,7 +175,8 @@ class Experiment:
 
     def _rows(self, n: int, advance: Callable[[], None]) -> tuple[list[SimulationRow], bool]:
         first, with_kernel = self.spaces[0], n <= self.kernel_limit
-        learners = [*(space.estimator(n).fit for space in self.spaces), *[own_kernel(first)] * with_kernel]
+        learners: list[Learner] = [space.estimator(n).fit for space in self.spaces]
+        learners += [own_kernel(first)] * with_kernel
         memory = self.trial_cost(n)[1]
         found = measure(first, n, learners, trials=self.trials, seed=self.seed, memory=memory, advance=advance)
         rows, kernel = [], found.errors[-1] if with_kernel else (None, None)

@@ -61,7 +61,7 @@ def measure(
         points, inputs = draw_inputs(model, TESTS, sizes["d"], testing), draw_inputs(model, n, sizes["d"], training)
         answers, labels = _labels(label, points), _labels(label, inputs)
         guesses = [mean.at(points), *(learn(inputs, labels)(points) for learn in learners)]
-        return weight * np.array([1, *(np.mean((guess - answers) ** 2) for guess in guesses)])
+        return np.array([weight, *(weight * np.mean((guess - answers) ** 2) for guess in guesses)])
 
     # Threads take whole trials, as many as BLAS was allowed. Inside a product they would change the order of its sums.
     blas = ThreadpoolController().select(user_api="blas")

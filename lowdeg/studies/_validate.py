@@ -96,7 +96,7 @@ def _choose(problems: list[Problem], dimensions: Any, trials: int, seed: Number,
         sizes = widths(problems[0].model, d)
         options: dict[str, Any] = {"trials": trials, "seed": seed, "kernel_limit": _KERNEL_LIMIT, "force": force}
         experiment = Experiment.of(problems, sizes, [1], **options)
-        first, last = _doublings(experiment, 0.1), _doublings(experiment, 0.9)
+        first, last = _doublings(experiment, 0.1), _doublings(experiment, 0.88)
         for top in range(last, 0, -1):
             counts = _ladder(first, top)
             if sum(experiment.trial_cost(n)[0] for n in counts) <= _SECONDS_A_TRIAL:

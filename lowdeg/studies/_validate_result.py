@@ -9,6 +9,7 @@ from lowdeg.bases._diagram import Diagram
 from lowdeg.display._blocks import Block, Facts, Gallery, Heading, Plot, Table, Text
 from lowdeg.display._plots import COLOURS, GREY, series, shades
 from lowdeg.display._result import Result
+from lowdeg.models._sizes import GAMMA
 from lowdeg.studies._hierarchical_result import HierarchicalResult
 from lowdeg.studies._simulate_result import FEW_TRIALS, Simulation, draw_kernel, draw_points
 from lowdeg.studies._thresholds import Thresholds
@@ -172,8 +173,9 @@ class Validation(Result):
                 ax.plot(trace.positions, trace.errors, color=colour, label=f"$d = {size}$")
             betas, errors = [0.0], [float(result.variance)]
             for step in result.steps:
+                height: Any = step.height
                 betas.append(float(step.beta))
-                errors.append(errors[-1] - float(step.height.subs("gamma", 1)))
+                errors.append(errors[-1] - float(height.subs(GAMMA, 1)))
             ax.step([*betas, end], [*errors, errors[-1]], "k--", where="post", linewidth=1.1, label=r"$d \to \infty$")
             ax.set(title=f"Order {result.order}", xlabel=r"$\beta = \log_d n$", ylabel="MMSE", xlim=(0, end))
             ax.set_ylim(-0.03 * errors[0], 1.05 * errors[0])

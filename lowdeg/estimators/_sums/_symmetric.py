@@ -78,7 +78,7 @@ def moments(points: Array, weights: Array, degree: int) -> Array:
 
 def moments_cost(d: int, degree: int, n: int) -> float:
     if degree <= 2:
-        return 4 * CALL + n * (d**degree * MULTIPLY_ADD + min(d**degree, d) * ELEMENT)
+        return 4 * CALL + n * (math.pow(d, degree) * MULTIPLY_ADD + (d if degree else 1) * ELEMENT)
     halves = count(d, degree // 2) + count(d, degree - degree // 2)
     passes = math.ceil(n / _moment_chunk(d, degree))
     per_pass = count(d, degree) * ELEMENT + degree * d * CALL
