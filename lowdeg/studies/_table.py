@@ -57,6 +57,8 @@ def read_labelled(path: Path, target: str, *, ignore: Sequence[str] = (), decima
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise LowdegError(f"{path} has several columns named {repeated[0]!r}. Give each its own name.")
     values = sheet.numbers([*columns, label])
+    if len(values) > 5 and values[-1].all() and np.allclose(values[:-1].sum(axis=0), values[-1], rtol=1e-4, atol=0):
+        raise LowdegError(f"{path}, row {sheet.rows[-1]} holds the totals of the rows above, not a sample. Delete it.")
     return Data(values[:, :-1], values[:, -1], names, sheet.rows, tuple(sheet.notes))
 
 
@@ -222,19 +224,18 @@ class _Sheet:
             raise LowdegError(f"{self.path}, row {number}: {error}. Look for an unclosed quote.") from None
 
     def _find_header(self, wanted: Sequence[str]) -> tuple[str, int]:
-        """The delimiter and the row that holds most of the wanted names, and among those the fullest and first."""
-        names, best, found = {_folded(name) for name in wanted}, (0, 0), None
+        """The delimiter and the row with most of the wanted names: best above numbers, then fullest, then first."""
+        names, best, found = {_folded(name) for name in wanted}, (0, False, 0), None
         for delimiter in _DELIMITERS:
             rows: list[_Row] = []
             with contextlib.suppress(LowdegError):  # The wrong delimiter can leave a quote open.
                 rows.extend(itertools.islice((row for row in self._split(delimiter) if _filled(row[1])), _SEARCHED))
-            # A title may hold the target's name too, but it does not fill the width of the table.
             usual = Counter(_filled(cells) for _, cells in rows).most_common(1)[0][0] if rows else 0
-            for number, cells in rows:
+            for (number, cells), (_, below) in itertools.pairwise([*rows, (0, [])]):
                 hits = len(names & {_folded(name) for name in _names(cells)}) * _can_be_header(cells)
                 # With no name to go by, it is the first full row, under the first delimiter that makes columns.
                 full = _filled(cells) >= max(usual - 1, min(usual, 2))
-                score = (hits, _filled(cells) if hits else full * min(usual, 2))
+                score = (hits, any(map(is_number, below)), _filled(cells)) if hits else (0, False, full * min(usual, 2))
                 if score > best:
                     best, found = score, (delimiter, number)
         if found is None:
