@@ -44,17 +44,20 @@ def has_even_link(network: Network, X: Floats) -> bool:
     return bool(abs(np.mean(z * values)) < _LEAST_CORRELATION * values.std())
 
 
-def is_definite(network: Network, features: float = 1.5) -> bool:
-    """Whether the index is close to a squared length, spread over more than so many features."""
+def is_definite(network: Network) -> bool:
+    """Whether the index is close to a squared length of several features."""
     sizes = np.abs(network.eigenvalues)
-    return bool(sizes.sum() > features * sizes.max() and abs(network.eigenvalues.sum()) > 0.8 * sizes.sum())
+    return bool(sizes.sum() > 1.5 * sizes.max() and abs(network.eigenvalues.sum()) > 0.8 * sizes.sum())
 
 
 def follows_only_the_length(network: Network, X: Floats, y: Floats) -> bool:
-    """Whether the index is a squared length, and the residuals are large and grow with it as no added noise would."""
+    """Whether the index is a squared length, and the residuals are large and grow with it as no added noise would.
+
+    The thresholds are a rule of thumb, set on small teachers with even and monotone links.
+    """
     index = network.index(network.features(X))
     residuals = np.abs(y - network.link(index) - X @ network.slope)
-    if not is_definite(network, 2.5) or np.mean(residuals) < 0.4 * np.mean(np.abs(y)):
+    if not is_definite(network) or np.mean(residuals) < 0.7 * np.mean(np.abs(y)):
         return False
     growth = np.corrcoef(rankdata(residuals), rankdata(index * np.sign(network.eigenvalues.sum())))[0, 1]
-    return bool(growth > _LEAST_CORRELATION)
+    return bool(growth > 0.35)

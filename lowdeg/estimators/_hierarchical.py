@@ -27,7 +27,7 @@ _MAX_HELD = 10_000
 _MAX_DEGREE = 12
 _LARGEST_RAW_INPUT = 1000
 _EVEN_LINK = (
-    "The link g seems to have E[z g(z)] = 0, as an even one does, so next to no correlation reaches the first layer. "
+    "The link g may have E[z g(z)] = 0, as an even one does, and then little correlation reaches the first layer. "
     "The fit may be partial, and needs more rows than usual. Check its error on new data, and prefer method='refined'."
 )
 
