@@ -50,7 +50,13 @@ class SympyRing:
         return f.diff(self.generators[k])
 
     def put(self, f, k, value):
-        return f.subs(self.generators[k], value)
+        """Put 0 or 1 for a generator. SymPy's own subs fails on 0^0 over this field."""
+        terms = {}
+        for powers, coefficient in f.items():
+            if value or not powers[k]:
+                rest = (*powers[:k], 0, *powers[k + 1 :])
+                terms[rest] = terms[rest] + coefficient if rest in terms else coefficient
+        return self.ring.from_dict(terms)
 
     def constant(self, f):
         return self.field.to_sympy(f.coeff(1))

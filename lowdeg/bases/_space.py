@@ -24,15 +24,14 @@ class Space:
     label_powers: tuple[int, ...]
     chosen: tuple[Diagram, ...] | None = None
 
-    def diagrams(self, *, force: bool = False) -> list[Diagram]:
+    def diagrams(self, *, force: bool = False, most: int = _MAX_LABELLED) -> list[Diagram]:
         if self.chosen is not None:
             return list(self.chosen)
-        labelled, distinct = self._log10_size()
-        if labelled > math.log10(_MAX_LABELLED) and not force:
+        labelled = self._log10_size()
+        if labelled > math.log10(most) and not force:
             raise too_large(
-                f"The space of order {self.order} on {len(self.degrees)} degree(s) up to {max(self.degrees)} holds "
-                f"about {rough(distinct)} diagrams, found among {rough(labelled)} graphs. "
-                f"The limit is {_MAX_LABELLED:,} graphs",
+                f"The space of order {self.order}, on {len(self.degrees)} degree(s) up to {max(self.degrees)}, has "
+                f"about {rough(labelled)} graphs to sort into diagrams. The limit is {most:,}",
                 "Lower --order, list fewer --degrees, use --method counting for thresholds",
             )
         return sorted({diagram.canonical() for diagram in self._labelled()}, key=Diagram._size)
@@ -46,13 +45,12 @@ class Space:
                     for edges in labelled_graphs((root, *degrees)):
                         yield Diagram._from_edges(edges, powers)
 
-    def _log10_size(self) -> tuple[float, float]:
-        """Estimate log10 of the graphs to visit, and of the classes among them."""
+    def _log10_size(self) -> float:
+        """Estimate log10 of the number of graphs that `_labelled` gives."""
         kinds = len(self.degrees) * len(self.label_powers)
-        each = log10_graph_count([sum(self.degrees) / len(self.degrees)] * (self.order + 1))
-        each += math.log10(len(self.degrees))
-        visited = each + math.log10(math.comb(kinds + self.order - 1, self.order))
-        return visited, each + self.order * math.log10(kinds) - math.log10(math.factorial(self.order))
+        # A single sample has the root's degree.
+        choices = math.comb(kinds + self.order - 1, self.order) * (len(self.degrees) if self.order > 1 else 1)
+        return math.log10(choices) + log10_graph_count([sum(self.degrees) / len(self.degrees)] * (self.order + 1))
 
 
 def rough(log10: float) -> str:

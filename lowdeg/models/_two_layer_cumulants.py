@@ -27,7 +27,7 @@ class TwoLayerCumulants(MomentCumulants):
         values = {f"a{k}": weight for k, weight in weights.items()}
         super().__init__(values | {"u": 1 / sympy.sqrt(sympy.Symbol("m"))})
         self._modes, self._on_sphere, self._second_layer = sorted(weights), on_sphere, second_layer
-        self.key = ["two-layer", self._modes, on_sphere, second_layer]
+        self.key = ["two-layer", self._modes, second_layer]
 
     def point_degrees(self, labels: int) -> Sequence[int]:
         if labels == 1 and self._on_sphere:

@@ -26,8 +26,7 @@ class Curve:
         blocks = {degree: terms.block(group) for degree, group in self._groups.items()}
         variance = terms.engine.variance()
         given = {sympy.Symbol(name): size for name, size in sizes.items()}
-        values = terms.values([variance, *(ratio for block in blocks.values() for ratio in block.ratios())])
-        values = {name: value.subs(given) for name, value in values.items()}
+        values = {name: value.subs(given) for name, value in terms.values().items()}
         if any(value.has(sympy.zoo, sympy.nan, sympy.I) for value in values.values()):
             raise LowdegError(f"The model is not real and finite at the sizes {dict(sizes)}. Choose other sizes.")
         self.is_numeric = not any(value.free_symbols for value in values.values())

@@ -6,42 +6,45 @@ All terms are rational in d and polynomial in the model's parameters. The fallin
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from lowdeg.algebra._field import Ratio
-from lowdeg.algebra._overlaps import OverlapRing, overlap_ring
+import sympy
+
+from lowdeg.algebra._field import Ratio, common_denominator
+from lowdeg.algebra._overlaps import OverlapRing, read_overlaps
 from lowdeg.algebra._polynomials import Polynomial, context, split
 from lowdeg.bases._diagram import Diagram
 from lowdeg.bases._graphs import Edges
 from lowdeg.bases._harmonics import project
-from lowdeg.models._cumulants import Counts, Cumulants, pattern_of, sub_multisets
+from lowdeg.models._cumulants import Counts, Cumulants, exact_expression, pattern_of, sub_multisets
+from lowdeg.models._inputs import RadialLaw
 from lowdeg.predictions._integrals import Contraction, Reduced, reduce_to
 from lowdeg.predictions._matchings import Layout
 
-RADIAL = "radial_"
+_Quotient = tuple[OverlapRing, Polynomial, Polynomial]
 
 
 class Engine:
-    """Off the sphere, the moment E[q_ii^k] becomes the parameter `radial_k`."""
+    """`law` gives the lengths of the inputs, and is None on the sphere."""
 
-    def __init__(self, cumulants: Cumulants, *, on_sphere: bool):
-        self._cumulants, self._on_sphere = cumulants, on_sphere
-        self._covariance = cache(self._wick_covariance)
+    def __init__(self, cumulants: Cumulants, law: RadialLaw | None):
+        self._cumulants, self._law = cumulants, law
+        self._covariance, self._moment = cache(self._wick_covariance), cache(self._read_moment)
 
     def variance(self) -> Ratio:
         """E Var(y | x)."""
-        ring, top = self._over_lengths(*self._cumulant((2,)), [0])
-        return Reduced(ring, top, ring.one, (0,)).mean_with(())
+        return Reduced(*self._over_lengths(*self._cumulant((2,)), [0]), (0,)).mean_with(())
 
     def degree_variance(self, degree: int) -> Ratio:
         """The variance of the noiseless label's part in one degree. No estimator gains more there."""
         ring, top = self._cumulant((1, 1))
-        if not self._on_sphere:
+        lengths = ring.one
+        if self._law:
             # The two points are directions at one length.
             images = [g * ring.marker if k < len(ring.pairs) else g for k, g in enumerate(ring.context.gens())]
-            ring, top = _with_moments(ring, dict(enumerate(split(top.compose(*images), ring.marker))))
+            ring, top, lengths = self._with_moments(dict(enumerate(split(top.compose(*images), ring.marker))), 2)
             top = ring.with_squares(top, {0: 1, 1: 1})
         top, bottom = reduce_to(ring, top, {1: degree})
         harmonic, scalars = project(((0, 1, degree),) if degree else (), 2), context(["d", *ring.parameters])
-        parts = (top // ring.q[0][1] ** degree, bottom, sum(harmonic.terms.values()), harmonic.bottom)
+        parts = (top // ring.q[0][1] ** degree, lengths * bottom, sum(harmonic.terms.values()), harmonic.bottom)
         weight, bottom, at_pole, divisor = (part.project_to_context(scalars) for part in parts)
         return Ratio(weight * at_pole, bottom * divisor)
 
@@ -49,9 +52,9 @@ class Engine:
         """E[Y_G kappa(y_0, the labels of G)]."""
         if not any(diagram.powers):
             return Ratio(context(["d"]).constant(0), context(["d"]).constant(1))
-        ring, top = self._over_lengths(*self._cumulant((1, *diagram.powers)), diagram.degrees)
+        ring, top, lengths = self._over_lengths(*self._cumulant((1, *diagram.powers)), diagram.degrees)
         top, bottom = reduce_to(ring, top, dict(enumerate(diagram.degrees)))
-        return Reduced(ring, top, bottom, diagram.degrees).mean_with(diagram.edges)
+        return Reduced(ring, top, lengths * bottom, diagram.degrees).mean_with(diagram.edges)
 
     def overlaps(self, layout: Layout, pairs: Sequence[tuple[Edges, Edges]]) -> Iterator[Ratio]:
         """E[Y_G Y_G' E(W W' | x)] for each pair of graphs in one layout."""
@@ -62,7 +65,8 @@ class Engine:
         powers = [(0, *(kind.power if kind else 0 for kind in side)) for side in (lefts, rights)]
         left, right = ((layout.root, *(kind.degree if kind else 0 for kind in side)) for side in (lefts, rights))
 
-        ring, top = self._over_lengths(*self._covariance(*powers), [a + b for a, b in zip(left, right, strict=True)])
+        both = [a + b for a, b in zip(left, right, strict=True)]
+        ring, top, lengths = self._over_lengths(*self._covariance(*powers), both)
         inner = {v: left[v] for v in range(kept, ring.points)}
         top, bottom = reduce_to(ring, top, inner | {v: right[v] for v in range(shared + 1, kept)})
         done = [0, *range(shared + 1, kept)]
@@ -73,7 +77,7 @@ class Engine:
         def reduced(graph: Edges) -> Reduced:
             rest, first = contraction.against(project(graph, len(points), root=False), points)
             rest, second = reduce_to(ring, rest, {v: right[v] for v in range(1, shared + 1)}, done)
-            return Reduced(ring, rest, bottom * first * second, right[:kept])
+            return Reduced(ring, rest, lengths * bottom * first * second, right[:kept])
 
         for first, second in pairs:
             yield reduced(first).mean_with(second)
@@ -111,25 +115,32 @@ class Engine:
 
         return ring, covariance(left, right)
 
-    def _over_lengths(
-        self, ring: OverlapRing, top: Polynomial, degrees: Sequence[int]
-    ) -> tuple[OverlapRing, Polynomial]:
+    def _over_lengths(self, ring: OverlapRing, top: Polynomial, degrees: Sequence[int]) -> _Quotient:
         """Average over the lengths of the points, which harmonics of these degrees multiply. Unit vectors remain."""
-        if self._on_sphere:
-            return ring, top
-        for point, degree in enumerate(degrees):
+        bottom = ring.one
+        for point, degree in enumerate(degrees if self._law else ()):
             # An odd power of the length comes with an odd function of the direction, whose mean is 0.
             parts = enumerate(ring.by_degree(top, point), degree)
-            ring, top = _with_moments(ring, {power // 2: part for power, part in parts if power % 2 == 0})
-            top = ring.with_squares(top, {point: 1})
-        return ring, top
+            unit = {power // 2: ring.with_squares(part, {point: 1}) for power, part in parts if power % 2 == 0}
+            ring, top, divisor = self._with_moments(unit, ring.points)
+            bottom = bottom.project_to_context(ring.context) * divisor
+        return ring, top, bottom
 
+    def _with_moments(self, parts: dict[int, Polynomial], points: int) -> _Quotient:
+        """The sum of E[q^k] parts[k]."""
+        moments = {k: self._moment(k) for k, part in parts.items() if part}
+        ring = self._cumulants.ring(points)
+        ratios = {k: Ratio(*(side.project_to_context(ring.context) for side in pair)) for k, pair in moments.items()}
+        bottom = common_denominator(ratios.values(), ring.context)
+        terms = (parts[k].project_to_context(ring.context) * (r.top * (bottom / r.bottom)) for k, r in ratios.items())
+        return ring, ring.sum(terms), bottom
 
-def _with_moments(ring: OverlapRing, parts: dict[int, Polynomial]) -> tuple[OverlapRing, Polynomial]:
-    """The sum of E[q^k] parts[k], in a ring that has those moments."""
-    names = dict.fromkeys([*ring.parameters, *(f"{RADIAL}{k}" for k, part in parts.items() if k and part)])
-    wider = overlap_ring(ring.points, tuple(names))
-    terms = (
-        part.project_to_context(wider.context) * wider.parameter.get(f"{RADIAL}{k}", 1) for k, part in parts.items()
-    )
-    return wider, wider.sum(terms)
+    def _read_moment(self, power: int) -> tuple[Polynomial, Polynomial]:
+        """E[q^power] as a numerator and a denominator. Any symbol in it joins the parameters."""
+        what, sides = f"The moment E[q^{power}]", []
+        moment = exact_expression(self._law._moment(power), what) if self._law and power else sympy.S.One
+        for side in sympy.fraction(sympy.together(moment)):
+            _, polynomial, values = read_overlaps(side, what)
+            self._cumulants.values |= values
+            sides.append(polynomial)
+        return sides[0], sides[1]

@@ -12,6 +12,8 @@ from lowdeg.models._two_layer import DEFAULT_TRUNCATION, TwoLayer
 from lowdeg.predictions._effort import check_effort
 
 _MEMBERS = ("cumulant", "degrees", "scaling")
+# Listing this many graphs takes a second, and more are beyond the engine anyway.
+_MAX_LABELLED = 20_000
 
 
 @dataclass(frozen=True)
@@ -40,11 +42,21 @@ class Problem:
 
     def seconds(self, *, force: bool = False) -> float:
         """Estimate the engine's time, and refuse it past the limit."""
-        return check_effort(self.polynomial, self.space, force=force)
+        return check_effort(self.polynomial, self._listed(force), force=force)
 
-    def diagrams(self, *, force: bool = False) -> list[Diagram]:
-        self.seconds(force=force)
-        return self.space.diagrams(force=force)
+    def diagrams(self, *, force: bool = False, large_d: bool = False) -> list[Diagram]:
+        """List the space, unless it is too much for the engine.
+
+        With `large_d`, root degrees that are no modes of a two-layer network are left out: their variance tends to 0.
+        """
+        model, listed = self.polynomial, self._listed(force)
+        if large_d and type(model) is TwoLayer and model.inputs == "sphere":
+            listed = [diagram for diagram in listed if diagram.degrees[0] in model.activation.modes()]
+        check_effort(model, listed, force=force)
+        return listed
+
+    def _listed(self, force: bool) -> list[Diagram]:
+        return self.space.diagrams(force=force, most=_MAX_LABELLED)
 
     def shown(self, value: sympy.Expr) -> sympy.Expr:
         """Put floats back where a truncation read them as decimals, so that nothing looks exact that is not."""

@@ -56,7 +56,7 @@ class Staircase:
 
     def variance(self) -> sympy.Expr:
         variance = self._terms.engine.variance()
-        field, values = self._field([variance])
+        field, values = self._field()
         found = _limit(field, variance, values)
         if not found:
             raise LowdegError("The labels' variance tends to 0 as d grows. Scale the model so that it stays finite.")
@@ -69,12 +69,12 @@ class Staircase:
 
     def _steps(self, mode: int, diagrams: Sequence[Diagram], method: str) -> Iterator[Step]:
         available = self._terms.engine.degree_variance(mode)
-        field, values = self._field([available])
+        field, values = self._field()
         if not _limit(field, available, values):
             return
         block = self._terms.block(sorted(diagrams, key=Diagram._size))
         with progress(f"Taking the limit in degree {mode}"):
-            field, values = self._field([available, *block.ratios()])
+            field, values = self._field()
             finite, endless = block.systems(field, values, N)
             ceiling = Asymptotics(endless, _D, N, _limit(field, available, values)).gain(Fraction(0))
             for jump in Asymptotics(finite, _D, N, ceiling).jumps():
@@ -83,8 +83,8 @@ class Staircase:
                 beta, powers = sympy.Rational(jump.beta), _powers(field, values, block, cause)
                 yield Step(mode, beta, height, shape, block.diagrams[cause], method, *powers)
 
-    def _field(self, ratios: Sequence[Ratio]) -> tuple[Field, dict[str, sympy.Expr]]:
-        values = {name: self._scaled(value) for name, value in self._terms.values(ratios).items()}
+    def _field(self) -> tuple[Field, dict[str, sympy.Expr]]:
+        values = {name: self._scaled(value) for name, value in self._terms.values().items()}
         field = Field([_D, N, *values.values()])
         for base in field.bases:
             if base != _D and base.has(_D):

@@ -10,16 +10,16 @@ from typing import Any
 import sympy
 
 from lowdeg.algebra._field import Field, Ratio
-from lowdeg.algebra._overlaps import D, plain
+from lowdeg.algebra._overlaps import D
 from lowdeg.algebra._polynomials import Polynomial, context, total
 from lowdeg.algebra._projection import System
 from lowdeg.bases._diagram import Diagram
 from lowdeg.bases._graphs import Edges
 from lowdeg.display._progress import progress
-from lowdeg.models._cumulants import cumulants_of, exact_expression
-from lowdeg.models._inputs import radial_law
+from lowdeg.models._cumulants import cumulants_of
+from lowdeg.models._inputs import radial_law, read_inputs
 from lowdeg.predictions._cache import Cache
-from lowdeg.predictions._engine import RADIAL, Engine
+from lowdeg.predictions._engine import Engine
 from lowdeg.predictions._matchings import Layout, Term, matchings
 
 N = sympy.Symbol("n")
@@ -62,20 +62,14 @@ class Terms:
     """The exact terms of one model, read from the cache where it has them."""
 
     def __init__(self, model: Any):
-        self._cumulants, self._law = cumulants_of(model), radial_law(model)
-        self.engine = Engine(self._cumulants, on_sphere=self._law is None)
-        self._cache = Cache(self._cumulants.key)
+        self._cumulants, inputs = cumulants_of(model), read_inputs(getattr(model, "inputs", "sphere"))
+        self.engine = Engine(self._cumulants, radial_law(model))
+        named = self._cumulants.key is not None and isinstance(inputs, str)
+        self._cache = Cache([self._cumulants.key, inputs] if named else None)
 
-    def values(self, ratios: Iterable[Ratio]) -> dict[str, sympy.Expr]:
-        """What the generators of these ratios stand for, in d, the model's sizes and its other symbols."""
-        values = {"d": D}
-        for name in {name for ratio in ratios for name in ratio.top.context().names()} - {"d"}:
-            if self._law is not None and name.startswith(RADIAL):
-                power = int(name.removeprefix(RADIAL))
-                values[name] = plain(exact_expression(self._law._moment(power), f"The moment E[q^{power}]"))
-            else:
-                values[name] = self._cumulants.values[name]
-        return values
+    def values(self) -> dict[str, sympy.Expr]:
+        """What the generators of the terms so far stand for, in d, the model's sizes and its other symbols."""
+        return {"d": D, **self._cumulants.values}
 
     def block(self, diagrams: Sequence[Diagram]) -> Block:
         forms = [diagram.canonical() for diagram in diagrams]

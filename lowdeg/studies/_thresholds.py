@@ -147,7 +147,7 @@ def thresholds(
     else:
         # At order 1 and large d, higher modes are exactly noise to a lower one.
         method = "exact" if problem.truncation is None or problem.is_one_sample else "truncated"
-        space, staircase = problem.diagrams(force=force), Staircase(problem.polynomial, scaling)
+        space, staircase = problem.diagrams(force=force, large_d=True), Staircase(problem.polynomial, scaling)
         variance = problem.shown(staircase.variance())
         steps = [
             replace(step, **{name: problem.shown(getattr(step, name)) for name in ("height", "shape", "R", "M")})

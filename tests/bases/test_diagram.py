@@ -97,5 +97,5 @@ def test_a_bad_diagram_is_explained(graph, message):
 
 
 def test_a_space_too_large_to_list_is_refused():
-    with pytest.raises(ld.TooLargeError, match=r"about 10\^\d+ diagrams.*--force"):
+    with pytest.raises(ld.TooLargeError, match=r"about 10\^\d+ graphs.*--force"):
         ld.diagrams("H4", order=12)

@@ -38,9 +38,9 @@ def test_any_two_small_diagrams_match_the_direct_expansion(data, root, d):
     [
         ({4: 1}, ld.diagrams("H4", order=2)),
         ({2: 1}, ld.diagrams("H2", order=3)),
-        ({2: 1, 3: -1}, ["0-1:2 0-2 1-2", "0-1:3", "0-1 0-2:2 1-2 y1^2"]),
+        ({2: 1, 3: -1}, ["0-1:2 0-2 1-2", "0-1:3", "0-1:3 y1^2"]),
         ({2: 1}, ["0-1:2 1-2 1-3 2-3 y1^0", "0-1 0-2 1-2 2-3:2 y2^0", "0-1:2 y1^3"]),
-        ({1: 1, 2: 1}, ["0-1 2-3", "0-3 1-3 1-2"]),
+        ({1: 1, 2: 1}, ["0-1 2-3 y3^0", "0-3 1-3 1-2 y1^0"]),
     ],
 )
 def test_chosen_spaces_match_the_direct_expansion(weights, diagrams):
@@ -89,7 +89,7 @@ class Restated:
     ids=repr,
 )
 def test_the_protocol_alone_gives_what_the_shortcuts_give(model):
-    space = {"diagrams": ["0-1:2", "0-1 0-2 1-2", "0-1:2 y1^2", "0-1 1-2 2-3 0-3"]}
+    space = {"diagrams": ["0-1:2", "0-1 0-2 1-2", "0-1:2 y1^2", "0-1:2 1-2 1-3 2-3 y1^0"]}
     assert isinstance(Restated(model), ld.Model)
     assert ld.mmse(Restated(model), **space, d=7, n=30).rows == ld.mmse(model, **space, d=7, n=30).rows
     assert ld.thresholds(Restated(model), **space).steps == ld.thresholds(model, **space).steps
@@ -109,9 +109,11 @@ def test_gaussian_inputs_match_the_value_worked_by_hand():
 
 
 def test_a_sphere_of_another_radius_rescales_the_activation():
-    sizes = {"degrees": [1, 2, 3], "label_powers": [1, 2], "d": 5, "m": 3, "n": 20}
-    wide = ld.mmse(ld.TwoLayer("z^3 + z^2", inputs=lambda k: 4**k), **sizes)
-    assert wide.rows == ld.mmse("(2z)^3 + (2z)^2", **sizes).rows
+    sizes = {"degrees": [1, 2], "label_powers": [1, 2], "d": 5, "m": 3, "n": 20}
+    expected = ld.mmse("2z + (2z)^2", **sizes).rows
+    assert ld.mmse(ld.TwoLayer("z + z^2", inputs=lambda k: 4**k), **sizes).rows == expected
+    symbolic = ld.mmse(ld.TwoLayer("z^2", inputs=lambda k: sympy.Symbol("r") ** -k), d=5, m=3, n=20).expr
+    assert symbolic.subs("r", sympy.Rational(1, 4)) == ld.mmse("(2z)^2", d=5, m=3, n=20).expr
 
 
 @pytest.mark.parametrize(
