@@ -59,7 +59,7 @@ def degree_bound(expr: Any) -> int:
     if expr.is_Mul:
         return sum(map(degree_bound, expr.args))
     if expr.is_Pow and expr.exp.is_Rational:
-        return degree_bound(expr.base) * math.ceil(abs(expr.exp))
+        return degree_bound(expr.base) * int(sp.ceiling(abs(expr.exp)))
     if expr.func in (H, He):
         return int(expr.args[0]) * degree_bound(expr.args[1])
     return max([1, *(degree_bound(argument) for argument in expr.args if isinstance(argument, sp.Expr))])
@@ -237,7 +237,9 @@ class _Parser:
 
 
 def _digits(expr: Any) -> float:
-    """Count the digits of the longest number in a formula, leaving out the degrees of Hermite polynomials."""
+    """Count the digits of the longest number in a formula, leaving out exponents and Hermite degrees."""
     if expr.is_Rational:
         return math.log10(max(abs(expr.p), expr.q))
+    if expr.is_Pow and expr.exp.is_Rational:
+        return _digits(expr.base)
     return max(map(_digits, expr.args[1:] if expr.func in (H, He) else expr.args), default=0.0)

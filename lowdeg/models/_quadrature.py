@@ -89,7 +89,8 @@ def quadrature(function: Callable[[Array], Array], name: str, breaks: Array) -> 
         out_of_room = halvings == _MAX_HALVINGS or np.count_nonzero(~fits) > _MAX_PANELS
         done = fits | finest | out_of_room
         doubt += float(error[done & ~fits].sum())
-        if doubt > 1e-12:
+        # A narrow spike is small, and the rounding of its two ends is then a larger share of it.
+        if doubt * min(max(scale, 1e-3), 1) > 1e-12:
             worst = int(np.argmax(np.where(done & ~fits, error, 0)))
             raise _unresolved(name, float(left[worst]), unbounded=largest[worst] * weight[worst] > 1e3 * scale)
 

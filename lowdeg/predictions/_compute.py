@@ -70,8 +70,11 @@ class _Elimination:
             )
         if not graph:
             self.best = cost
-        # An index whose neighbours already share tensors costs the same whenever it goes.
-        free = next((v for v, near in graph.items() if all(near & ~graph[u] == u for u in _members(near))), None)
+        # An index whose neighbours already share tensors costs the same whenever it goes. Parallel edges share none
+        # until one of their samples is summed.
+        apart = sum(b for b, ends in self.ends.items() if ends & alive == ends and self.weights[b] > self.edge)
+        candidates = (v for v, near in graph.items() if not near & apart)
+        free = next((v for v in candidates if all(graph[v] & ~graph[u] == u for u in _members(graph[v]))), None)
         moves = sorted(self.moves(graph, alive)) if free is None else [(self.cost(graph, alive, free), (free,))]
         for step, nodes in moves:
             if max(cost, step) < self.best:

@@ -111,7 +111,7 @@ class Bayes(Result):
         columns += ["n", "GAMP-RIE", "stderr"] if self.d else []
         cells = [[row.alpha, row.mmse, *row.low_degree, row.n, row.mse, row.stderr] for row in self.rows]
         yield Table(columns, [line[: len(columns)] for line in cells], digits=6)
-        yield Text(f"Each order is the exact low-degree limit, with the modes above {self.beta} treated as noise.")
+        yield Text(f"Each order is the exact low-degree limit for plain labels, with modes above {self.beta} as noise.")
         if self.d:
             yield Text(
                 f"GAMP-RIE is simulated at d = {self.d}, with standard errors across {self.trials} teachers. "
@@ -129,8 +129,8 @@ class Bayes(Result):
             axes.plot(grid, errors, color=COLOURS[(order - 1) % 6], dashes=dashes, label=f"order {order}", zorder=3)
         axes.plot(grid, [self._limit.error(alpha) for alpha in grid], color="black", label=self._name)
         if self.d:
-            errors, bars = [row.mse for row in self.rows], [row.stderr for row in self.rows]
-            axes.errorbar(given, errors, bars, fmt="o", color="black", mfc="white", label=f"GAMP-RIE, $d = {self.d}$")
+            means, bars = [row.mse for row in self.rows], [row.stderr for row in self.rows]
+            axes.errorbar(given, means, bars, fmt="o", color="black", mfc="white", label=f"GAMP-RIE, $d = {self.d}$")
         scale = "d^2" if self.beta == 2 else "d"
         axes.set(xlabel=rf"$\alpha = n / {scale}$", ylabel="test error", xscale="log" if spread else "linear")
         axes.set_ylim(bottom=-0.02 * self.variance)
