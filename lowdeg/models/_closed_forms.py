@@ -19,6 +19,8 @@ from lowdeg.models._functions import DEFINITIONS, Z, gelu, relu, rewritten, sigm
 
 _MAX_DEGREE = 40
 _MAX_KINKS = 24
+# A kink at a more involved constant makes the closed form slow to expand, and too long to be of use.
+_MAX_KINK_OPERATIONS = 12
 
 _KINKED = (relu, sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min, sp.Piecewise)
 # Each is split into its even and odd parts, one of which is a polynomial.
@@ -101,13 +103,15 @@ def _times_hermite(polynomial: Any, k: int) -> dict[int, Any]:
 
 def _branches(expr: Any, start: Any, end: Any) -> list[tuple[Any, Any]] | None:
     """List (start, smooth formula) from left to right, or None if the kinks cannot be placed exactly."""
+    # Choosing a branch can leave a function with a constant argument.
+    expr = expr.replace(lambda f: f.func in DEFINITIONS and not f.has(Z), lambda f: rewritten(f, DEFINITIONS))
     node = next((node for node in sp.postorder_traversal(expr) if node.func in _KINKED and node.has(Z)), None)
     if node is None:
         return [(start, expr)]
     cuts = set()
     for switch in switches(node):
         coefficients = _coefficients(switch, 2)
-        if coefficients is None:
+        if coefficients is None or sp.count_ops(coefficients) > _MAX_KINK_OPERATIONS:
             return None
         cuts |= {root for root in _real_roots(*coefficients) if float(start) < float(root) < float(end)}
     found: list[tuple[Any, Any]] = []

@@ -126,6 +126,11 @@ def _breaks(expr: Any, name: str) -> Array:
             if restricted and (outside := grid[(on_arrays(argument)(grid) < 0) & np.isnan(whole(grid))]).size:
                 raise undefined(name, outside[np.argmin(np.abs(np.abs(outside) - 1))])
             zeros = _zeros(on_arrays(argument), grid)
+            if divides and not expr.has(sp.Piecewise):
+                # Floats would carry a division by zero through, as in tanh(1 / relu(z)).
+                vanishes = (on_arrays(argument)(_GRID) == 0) & (np.abs(_GRID) < 5)
+                if (flat := _GRID[1:][vanishes[1:] & vanishes[:-1]]).size:
+                    raise undefined(name, flat[flat.size // 2])
             if divides:
                 _refuse_poles(whole, name, zeros)
             breaks = np.union1d(breaks, zeros)
@@ -148,7 +153,7 @@ def _refuse_poles(function: Callable[[Array], Array], name: str, points: Array) 
     """Refuse growth like |z - c|^(-1/2) or faster, even where the density is too small for the quadrature to see."""
     for side in (-1, 1):
         near, nearer = (np.abs(function(points + side * gap * (1 + np.abs(points)))) for gap in (1e-5, 1e-9))
-        if (poles := points[(nearer > 99 * near) & (nearer > 1e3)]).size:
+        if (poles := points[(nearer / 99 > near) & (nearer > 1e3)]).size:
             raise LowdegError(
                 f"The activation {name} has no finite variance: it blows up at z = {round(poles[0], 3) + 0:g}. "
                 "Use a function that is bounded there."

@@ -4,10 +4,10 @@ from fractions import Fraction
 import numpy as np
 import pytest
 import sympy as sp
+from references import reference
 
 from lowdeg import LowdegError, gegenbauer, hermite
 from lowdeg.bases._orthogonal import harmonic_dimension, sqrt_factorial
-from references import reference
 
 d, t, z = sp.symbols("d t z")
 

@@ -5,10 +5,10 @@ import mpmath
 import numpy as np
 import pytest
 import sympy as sp
+from references import reference
 
 from lowdeg import LowdegError, hermite, hermite_coefficients
 from lowdeg.models._activation import Activation
-from references import reference
 
 a, b, z = sp.symbols("a b z")
 BASES = reference("bases")
@@ -55,6 +55,7 @@ def test_relu_at_high_degree(spec):
         "min(max(z, -1), 1)",
         "abs(abs(z) - 1)",
         "relu(H2)",
+        "relu(sigmoid(step(z)))",
         "relu(z) + step(-z)(exp(z) - 1)",
         "z erf(2z + 1) + gelu(z - 1)",
         "sin(2z + 1) + z cos(z) + cosh(z/2 - 1) + sinh(z)",
@@ -166,6 +167,7 @@ def test_activations_pickle_and_compare_by_value(spec):
         (np.tan, "no finite variance"),
         ("log(z)", "undefined"),
         ("z^0.5", "undefined"),
+        ("tanh(1/relu(z))", "undefined"),
         ("sqrt(z + 50)", "undefined"),
         (math.sqrt, "undefined"),
         (lambda x: np.emath.sqrt(x), "undefined"),

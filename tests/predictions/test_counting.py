@@ -4,12 +4,12 @@ from itertools import combinations
 import networkx as nx
 import opt_einsum
 import pytest
+from references import reference
 
 import lowdeg as ld
 from lowdeg.models._activation import Activation
 from lowdeg.predictions._compute import compute_exponent
 from lowdeg.predictions._counting import counted_steps, counted_steps_of, diagram_beta, rivals, steps_of_each
-from references import reference
 
 slow = pytest.mark.slow
 

@@ -4,6 +4,7 @@ import mpmath
 import numpy as np
 import pytest
 import sympy as sp
+from references import reference
 from scipy import integrate, special, stats
 
 import lowdeg as ld
@@ -11,7 +12,6 @@ from lowdeg.bases._orthogonal import harmonic_dimension
 from lowdeg.models._activation import Activation
 from lowdeg.predictions._kernel import float_spectrum
 from lowdeg.predictions._one_sample import kernel_spectrum, network_kernel, one_sample
-from references import reference
 
 
 def sign_weight(degree, d):

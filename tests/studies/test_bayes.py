@@ -4,12 +4,12 @@ import math
 import numpy as np
 import pytest
 import sympy as sp
+from references import reference
 
 import lowdeg as ld
 from lowdeg.cli._app import main
 from lowdeg.predictions._bayes import quadratic_error
 from lowdeg.predictions._denoising import _both_errors, denoised, denoising_error
-from references import reference
 
 CURVES = reference("curves")
 
