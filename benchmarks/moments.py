@@ -9,7 +9,7 @@ from benchmarks._harness import compare, measure
 from lowdeg import Compositional, HierarchicalSpectralRegressor
 from lowdeg.estimators._eigen import leading_eigenpairs
 from lowdeg.estimators._moments import dense_flops, moment_matrix, moment_product
-from lowdeg.models._features import feature_count, feature_tiles, hermite_features
+from lowdeg.models._features import feature_columns, feature_count, hermite_features, tile_width
 
 
 def problem(degree, d, n):
@@ -31,11 +31,13 @@ def features_then_gemm(chunks, degree):
 def subspace_iteration(chunks, d, rank, passes=15, spare=10):
     """The authors' solver, given this package's float32 features in cache-sized tiles."""
     basis = np.linalg.qr(np.random.default_rng(0).standard_normal((feature_count(d, 2), rank + spare)))[0]
+    width = tile_width(len(basis), None)
     for _ in range(passes):
         image, single = np.zeros_like(basis), basis.T.astype(np.float32)
         for X, y in chunks:
-            for rows, features in feature_tiles(X, 2, None):
-                image += features @ ((single @ features) * y[rows]).T
+            for start in range(0, len(y), width):
+                features = feature_columns(X[start : start + width].T.copy(), 2)
+                image += features @ ((single @ features) * y[start : start + width]).T
         values, rotation = np.linalg.eigh(basis.T @ image)
         basis = np.linalg.qr(image @ rotation[:, np.argsort(-np.abs(values))])[0]
     return basis[:, :rank].T
@@ -91,7 +93,7 @@ def bench_rates():
         "sgemm, 3000 x 3000": (lambda: square @ square.copy(), 2 * 3000**3),
         "dense, k = 2, d = 60": (lambda: moment_matrix(two, 60, 2), n * dense_flops(60, 2)),
         "dense, k = 3, d = 24": (lambda: moment_matrix(three, 24, 3), n * dense_flops(24, 3)),
-        "one pass, k = 2, d = 100, block 12": (lambda: moment_product(wide, block, 2), 4 * n * block.size),
+        "one pass, k = 2, d = 100, block 12": (lambda: moment_product(wide, block, 100, 2), 4 * n * block.size),
     }
     sgemm = None
     for title, (job, flops) in jobs.items():

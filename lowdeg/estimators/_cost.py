@@ -9,7 +9,6 @@ from lowdeg.models._features import feature_count
 
 FULL_SPECTRUM = 1000
 MAX_PASSES = 12
-CACHE_BYTES = 400 * 2**20
 MAX_SECONDS = 3600
 MAX_BYTES = 4 * 10**9
 
@@ -40,7 +39,7 @@ def dense_is_cheaper(n: int, d: int, degree: int, block: int) -> bool:
     size = feature_count(d, degree)
     if size <= max(200, 4 * block):
         return True
-    return 24 * size**2 < _DENSE_BYTES and _dense(n, d, degree, block) < _TYPICAL_PASSES * _pass(n, size, block)
+    return 24 * size**2 < _DENSE_BYTES and _dense(n, d, degree, block) < _TYPICAL_PASSES * _pass(n, d, degree, block)
 
 
 def fit_cost(
@@ -56,13 +55,17 @@ def fit_cost(
     if dense_is_cheaper(n, d, degree, block):
         flops, memory = _dense(n, d, degree, block), 24.0 * size**2
     else:
-        flops, memory = _TYPICAL_PASSES * _pass(n, size, block), 24.0 * MAX_PASSES * block * size
+        flops, memory = _TYPICAL_PASSES * _pass(n, d, degree, block), 24.0 * MAX_PASSES * block * size
     if method == "refined":
         rows = refinement_rows(n, d, degree, rank)
-        flops = flops * rows / n + 200 * _pass(rows, size, block) + 100 * _pass(n, size, block) * (noisy and rows < n)
-        memory += min(CACHE_BYTES, 4 * rows * size) + 12 * rows * d + 150 * block * size
+        flops = (
+            flops * rows / n
+            + 200 * _pass(rows, d, degree, block)
+            + 100 * _pass(n, d, degree, block) * (noisy and rows < n)
+        )
+        memory += 12 * rows * d + 150 * block * size
     else:
-        flops = 2 * flops + 2 * _pass(n, size, block)
+        flops = 2 * flops + 2 * _pass(n, d, degree, block)
         memory += 8.0 * block**4
     return Cost(0.1 + (flops + n * d * (d + 2000)) / _FLOPS_PER_SECOND, memory + 10**8 + 128 * size)
 
@@ -80,8 +83,9 @@ def refusal(n: int, d: int, degree: int, rank: int | None, method: str, device: 
     )
 
 
-def _pass(n: int, size: int, block: int) -> float:
-    return float(n * size * (4 * block + _FEATURE_FLOPS))
+def _pass(n: int, d: int, degree: int, block: int) -> float:
+    products = 4.5 * block * feature_count(d, degree)
+    return n * (products + _FEATURE_FLOPS * (1.5 * block * d + feature_count(d, degree - 1)))
 
 
 def _dense(n: int, d: int, degree: int, block: int) -> float:

@@ -1,22 +1,17 @@
 """One stage of refinement: minimise the squared loss of a network at one ridge, then refit its link."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 
-from lowdeg.estimators._cost import CACHE_BYTES
 from lowdeg.estimators._lbfgs import minimise
-from lowdeg.estimators._link import Link, spline_link
+from lowdeg.estimators._link import spline_link
 from lowdeg.estimators._network import Network
 from lowdeg.estimators._stream import Chunks
 from lowdeg.models._arrays import Array, Floats, cast, namespace, to_device, to_host
-from lowdeg.models._features import feature_count, feature_tiles
-
-Tile: TypeAlias = tuple[Array, ...]
+from lowdeg.models._features import Layer
 
 _SMALLEST_EIGENVALUE = 1e-4
 _SOFTNESS = 0.1
@@ -34,42 +29,13 @@ def trust(X: Floats, degree: int) -> Floats:
     return weights
 
 
-class Tiles:
-    """The samples as tiles (features, inputs, labels, trust) on a device.
-
-    With `keep` there is one chunk, and as many tiles as fit in the cache are computed only once.
-    """
-
-    def __init__(self, chunks: Chunks, degree: int, device: str | None, *, keep: bool) -> None:
-        self._degree, self._device = degree, device
-        self._kept: list[Tile] = []
-        self._rest = chunks
-        if keep:
-            ((X, y),) = chunks
-            rows = CACHE_BYTES // (4 * feature_count(X.shape[1], degree))
-            self._kept = [(1 * features, *others) for features, *others in self._computed([(X[:rows], y[:rows])])]
-            self._rest = [(X[rows:], y[rows:])]
-
-    def __iter__(self) -> Iterator[Tile]:
-        yield from self._kept
-        yield from self._computed(self._rest)
-
-    def _computed(self, chunks: Chunks) -> Iterator[Tile]:
-        for X, y in chunks:
-            inputs = to_device(X, self._device)
-            labels, trusts = to_device([y, trust(X, self._degree)], self._device, "float64")
-            for rows, features in feature_tiles(X, self._degree, self._device):
-                yield features, inputs[rows], labels[rows], trusts[rows]
-
-
-def descend(network: Network, tiles: Tiles, ridge: float, *, linear: bool, steps: int) -> Network:
+def descend(network: Network, chunks: Chunks, ridge: float, *, linear: bool, steps: int) -> Network:
     """Lower mean trust (y - prediction)^2 / 2 + sum_i ridge_i |w_i|^2 / 2, with the link fixed up to a shift.
 
     The index is sum_i sign_i ((w_i . f)^2 - |w_i|^2), so one ridge for all would be the nuclear norm of the quadratic
     form. The weaker directions get up to 11 times more, which is a step of reweighting towards the rank itself.
     """
     device, d = network.device, len(network.slope)
-    signs = np.where(network.eigenvalues < 0, -1.0, 1.0)
     # A direction of length 0 has no gradient, and could never come back.
     squares = np.maximum(np.abs(network.eigenvalues), _SMALLEST_EIGENVALUE) / math.sqrt(2)
     weights = network.directions * np.sqrt(squares)[:, None]
@@ -80,38 +46,46 @@ def descend(network: Network, tiles: Tiles, ridge: float, *, linear: bool, steps
         return to_device(np.concatenate(parts), device)
 
     scales = packed(1 / (16 * squares + 4 * ridges + 0.4 * squares.max()), linear / 4, 1 / 4)
-    link = replace(network.link, values=to_device(network.link.values, device, "float64"))
-    objective = partial(loss, tiles=tiles, signs=to_device(signs, device), link=link, d=d, ridges=packed(ridges, 0, 0))
+    objective = partial(loss, chunks=chunks, network=network, ridges=packed(ridges, 0, 0))
     start = to_device(np.concatenate([weights.ravel(), network.slope, [0.0]]), device)
     end = to_host(minimise(objective, start, scales, steps=steps, tolerance=_TOLERANCE))
     shifted = replace(network.link, start=network.link.start - float(end[-1]))
     moved = replace(network, slope=end[-d - 1 : -1], link=shifted)
-    return moved.with_layers(end[: -d - 1].reshape(weights.shape), np.diag(signs * math.sqrt(2)))
+    return moved.with_layers(end[: -d - 1].reshape(weights.shape), np.diag(_signs(network) * math.sqrt(2)))
 
 
-def loss(point: Array, *, tiles: Tiles, signs: Array, link: Link, d: int, ridges: Array) -> tuple[float, Array]:
-    """The objective of `descend` and its gradient, at the point (W, slope, shift of the index)."""
-    xp = namespace(point)
+def loss(point: Array, *, chunks: Chunks, network: Network, ridges: Array) -> tuple[float, Array]:
+    """The objective of `descend` and its gradient, at the point (W, slope, shift of the index).
+
+    The network gives the degree, the signs and the link.
+    """
+    xp, device, d = namespace(point), network.device, len(network.slope)
+    signs = to_device(_signs(network), device)
+    link = replace(network.link, values=to_device(network.link.values, device, "float64"))
     weights, slope = point[: -d - 1].reshape(len(signs), -1), point[-d - 1 : -1]
-    shift = point[-1] - signs @ (weights * weights).sum(1)
-    n, squares, by_shift, by_weights, by_slope = 0, 0.0, 0.0, 0.0, 0.0
-    for features, inputs, labels, trusts in tiles:
-        hidden = weights @ features
-        value, derivative = link.with_slope(cast(signs @ (hidden * hidden) + shift, "float64"))
-        residual = value + inputs @ slope - labels
-        squares += (trusts * residual) @ residual
-        residual *= trusts
-        pull = residual * derivative
-        hidden *= cast(pull, "float32")
-        n += len(labels)
-        by_shift += pull.sum()
-        by_weights += cast(features @ hidden.T, "float64")
-        by_slope += cast(cast(residual, "float32") @ inputs, "float64")
-    total: Array = by_weights
-    total = 2 * signs[:, None] * (total.T - by_shift * weights)
-    gradient = xp.concatenate([total.reshape(-1), by_slope, xp.reshape(by_shift, (1,))]) / n
+    layer, shift = Layer(weights, d, network.degree, device), point[-1] - signs @ (weights * weights).sum(1)
+    n, squares, by_shift, by_slope = 0, 0.0, 0.0, 0.0
+    for X, y in chunks:
+        labels, trusts = to_device([y, trust(X, network.degree)], device, "float64")
+        for tile in layer.tiles(X):
+            hidden = layer.apply(tile)
+            value, derivative = link.with_slope(cast(signs @ (hidden * hidden) + shift, "float64"))
+            residual = value + slope @ tile.columns - labels[tile.rows]
+            weighted = residual * trusts[tile.rows]
+            pull = weighted * derivative
+            layer.add(tile, hidden * cast(pull, "float32"))
+            squares += weighted @ residual
+            by_shift += pull.sum()
+            by_slope += cast(tile.columns @ cast(weighted, "float32"), "float64")
+        n += len(y)
+    by_weights = 2 * signs[:, None] * (layer.total() - by_shift * weights)
+    gradient = xp.concatenate([by_weights.reshape(-1), by_slope, xp.reshape(by_shift, (1,))]) / n
     shrink = cast(ridges * point, "float64")
     return float(squares / n + (shrink * point).sum()) / 2, cast(gradient + shrink, "float32")
+
+
+def _signs(network: Network) -> Floats:
+    return np.where(network.eigenvalues < 0, -1.0, 1.0)
 
 
 def relink(network: Network, X: Floats, y: Floats) -> tuple[Network, Network]:

@@ -70,7 +70,7 @@ def leading_eigenpairs(
 
     def solve(part: Chunks, guess: Floats, passes: int, tolerance: float) -> Eigenpairs:
         return block_krylov(
-            lambda rows: moment_product(part, rows, degree, device),
+            lambda rows: moment_product(part, rows, d, degree, device),
             *(guess, count, device),
             passes=passes,
             tolerance=tolerance,

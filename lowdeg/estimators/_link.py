@@ -36,7 +36,7 @@ class Link:
         """The link and its derivative, on the device of `values`."""
         position = (index - self.start) / self.step
         xp = namespace(position)
-        piece = cast(xp.clip(xp.nan_to_num(position), 0, len(self.values) - 2), "int64")
+        piece = cast(xp.clip(xp.where(position > 0, position, 0), 0, len(self.values) - 2), "int64")
         rise = self.values[piece + 1] - self.values[piece]
         return self.values[piece] + rise * (position - piece), rise / self.step
 

@@ -13,22 +13,20 @@ from scipy import sparse
 
 from lowdeg.estimators._stream import Chunks
 from lowdeg.models._arrays import Array, Floats, cast, empty, namespace, to_device, to_host
-from lowdeg.models._features import feature_count, feature_indices, feature_tiles, tile_width
+from lowdeg.models._features import Layer, feature_count, feature_indices, tile_width
 
 _BLOCK_ROWS = 128
 
 
-def moment_product(chunks: Chunks, vectors: Array, degree: int, device: str | None = None) -> Array:
+def moment_product(chunks: Chunks, vectors: Array, d: int, degree: int, device: str | None = None) -> Array:
     """The float64 rows `vectors` times C, in one pass and 4 D flops per sample and row."""
-    single = cast(vectors, "float32")
-    n, weight = 0, 0.0
-    total: Array = 0.0
+    layer, n, weight = Layer(cast(vectors, "float32"), d, degree, device), 0, 0.0
     for X, w in chunks:
         placed = to_device(w, device)
-        for rows, features in feature_tiles(X, degree, device):
-            total += cast(features @ ((single @ features) * placed[rows]).T, "float64")
+        for tile in layer.tiles(X):
+            layer.add(tile, layer.apply(tile) * placed[tile.rows])
         n, weight = n + len(w), weight + float(np.sum(w, dtype=np.float64))
-    return (total.T - weight * vectors) / n
+    return (layer.total() - weight * vectors) / n
 
 
 def moment_matrix(chunks: Chunks, d: int, degree: int, device: str | None = None) -> Floats:

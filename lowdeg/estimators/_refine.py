@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lowdeg.estimators._cost import candidate_rank, refinement_rows
-from lowdeg.estimators._descent import Tiles, descend, relink, trust
+from lowdeg.estimators._descent import descend, relink, trust
 from lowdeg.estimators._even import even_rival, is_definite
 from lowdeg.estimators._network import Network
 from lowdeg.estimators._rows import SAMPLE_ROWS, Rows, helps
@@ -36,7 +36,8 @@ class Refinement:
         self._size = feature_count(task.d, degree)
         in_memory = refinement_rows(len(task.training), task.d, degree, task.rank)
         self._rows: Rows = task.training if streamed else task.training[:in_memory]
-        self._arrays = None if streamed else self._rows.arrays()
+        self._streamed = streamed
+        self._chunks = self._held_in_memory(self._rows)
         self._sample = self._rows[:SAMPLE_ROWS].arrays()
         self._held_trust = trust(task.held[0], degree)
         self._steps = 10 if streamed else 30
@@ -47,15 +48,14 @@ class Refinement:
         """Stop early if the held-out error cannot get under that of the best network so far, or of predicting 0."""
         task = self._task
         rival = self._error(incumbent or blank(task, self._degree))
-        tiles = Tiles(self._chunks(), self._degree, task.device, keep=self._arrays is not None)
         half = math.ceil(candidate_rank(task.d, self._degree, task.rank) / 2)
         start, spectrum = self._widened(blank(task, self._degree), half, half)
-        best = self._anneal(start, tiles, 0, rival)
+        best = self._anneal(start, 0, rival)
         before = math.inf
         while SOLVED < best.error < min(rival, 0.9 * before):
             before = best.error
             for restart in self._restarts(best.network, half):
-                best = min(best, self._anneal(restart, tiles, 1, before), key=lambda stage: stage.error)
+                best = min(best, self._anneal(restart, 1, before), key=lambda stage: stage.error)
                 if best.error < 0.9 * before:
                     break
         promising = best.error < rival
@@ -64,19 +64,19 @@ class Refinement:
         best = _Stage(network, best.number, self._error(network))
         if promising:
             # Without the spare directions there is less to overfit, and a lower ridge may now be better.
-            again = self._anneal(network, tiles, max(best.number - 1, 0), math.inf, linear=linear)
+            again = self._anneal(network, max(best.number - 1, 0), math.inf, linear=linear)
             best = min(best, again, key=lambda stage: stage.error)
             if not task.rank:
                 best = replace(best, network=best.network.truncated(self._rank(best.network)))
         return Candidate(best.network, spectrum, lambda: (self._polished(best, linear), spectrum))
 
-    def _chunks(self) -> Chunks:
-        return self._rows if self._arrays is None else [self._arrays]
+    def _held_in_memory(self, rows: Rows) -> Chunks:
+        return rows if self._streamed else [rows.arrays()]
 
-    def _anneal(self, network: Network, tiles: Tiles, first: int, rival: float, *, linear: bool = True) -> _Stage:
+    def _anneal(self, network: Network, first: int, rival: float, *, linear: bool = True) -> _Stage:
         stages: list[_Stage] = []
         for number in range(first, len(self._ridges)):
-            network = descend(network, tiles, self._ridges[number], linear=linear, steps=self._steps)
+            network = descend(network, self._chunks, self._ridges[number], linear=linear, steps=self._steps)
             # A link that bends too soon fits the mistakes of the index, and then keeps them.
             straight, curved = relink(network, *self._sample)
             straight_error, curved_error = self._error(straight), self._error(curved)
@@ -104,9 +104,8 @@ class Refinement:
     def _polished(self, stage: _Stage, linear: bool) -> Network:
         """Train once more, with the held-out rows as well."""
         rows = self._task.rows[: self._task.held_count + len(self._rows)]
-        keep = self._arrays is not None
-        tiles = Tiles([rows.arrays()] if keep else rows, self._degree, self._task.device, keep=keep)
-        network = descend(stage.network, tiles, self._ridges[stage.number], linear=linear, steps=2 * self._steps)
+        chunks = self._held_in_memory(rows)
+        network = descend(stage.network, chunks, self._ridges[stage.number], linear=linear, steps=2 * self._steps)
         return relink(network, *rows[:SAMPLE_ROWS].arrays())[len(network.link.values) > 2]
 
     def _widened(self, network: Network, positive: int, negative: int) -> tuple[Network, Floats]:
@@ -120,8 +119,8 @@ class Refinement:
                 return np.tanh(y - network.predict(X)) * trust(X, self._degree)
 
             centre = np.mean(weights(*self._sample)) / np.mean(trust(self._sample[0], self._degree))
-            chunks: Chunks = Weighted(self._chunks(), lambda X, y: weights(X, y) - centre * trust(X, self._degree))
-            chunks = chunks if self._arrays is None else list(chunks)
+            chunks: Chunks = Weighted(self._chunks, lambda X, y: weights(X, y) - centre * trust(X, self._degree))
+            chunks = chunks if self._streamed else list(chunks)
             pairs = eigenpairs(task, chunks, len(self._rows), self._degree, positive + negative, tolerance=0.3)
             if positive + negative >= self._size:
                 # The two ends of the spectrum meet, and one direction with both signs would cancel.

@@ -2,16 +2,14 @@ import numpy as np
 import pytest
 from scipy.optimize import rosen, rosen_der
 
-from lowdeg.estimators import _descent
-from lowdeg.estimators._descent import Tiles, loss, trust
+from lowdeg.estimators._descent import loss, trust
 from lowdeg.estimators._lbfgs import minimise
 from lowdeg.estimators._link import Link, polynomial_link, spline_link
+from lowdeg.estimators._network import Network
 from lowdeg.models._features import hermite_features
 
 
-@pytest.mark.parametrize(("keep", "cache"), [(False, 0), (True, 10**6), (True, 4000)])
-def test_loss_and_gradient_equal_the_plain_formula_and_its_differences(monkeypatch, keep, cache):
-    monkeypatch.setattr(_descent, "CACHE_BYTES", cache)
+def test_loss_and_gradient_equal_the_plain_formula_and_its_differences():
     rng = np.random.default_rng(0)
     X, y, signs = rng.standard_normal((300, 3)), rng.standard_normal(300), np.array([1.0, -1.0])
     point, ridges = 0.2 * rng.standard_normal(24), rng.random(24)
@@ -22,8 +20,8 @@ def test_loss_and_gradient_equal_the_plain_formula_and_its_differences(monkeypat
         index = ((hermite_features(X, 3) @ weights.T) ** 2 - np.sum(weights**2, axis=1)) @ signs + point[23]
         return (np.mean(trust(X, 3) * (link(index) + X @ point[20:23] - y) ** 2) + ridges @ point**2) / 2
 
-    tiles, single = Tiles([(X, y)], 3, None, keep=keep), np.float32
-    value, gradient = loss(single(point), tiles=tiles, signs=single(signs), link=link, d=3, ridges=single(ridges))
+    chunks, network = [(X[:100], y[:100]), (X[100:], y[100:])], Network(3, np.eye(2, 10), signs, np.zeros(3), link)
+    value, gradient = loss(np.float32(point), chunks=chunks, network=network, ridges=np.float32(ridges))
     assert value == pytest.approx(plain(point), rel=1e-5)
     differences = [(plain(point + step) - plain(point - step)) / 2e-6 for step in 1e-6 * np.eye(24)]
     np.testing.assert_allclose(gradient, differences, atol=1e-4)

@@ -22,7 +22,7 @@ def test_both_routes_equal_the_plain_moment_matrix(d, degree):
     expected = plain(X, w, degree)
     vectors = rng.standard_normal((3, len(expected)))
     np.testing.assert_allclose(moment_matrix(chunks, d, degree), expected, atol=2e-4 * 4 ** max(degree - 4, 0))
-    np.testing.assert_allclose(moment_product(chunks, vectors, degree), vectors @ expected, atol=2e-4)
+    np.testing.assert_allclose(moment_product(chunks, vectors, d, degree), vectors @ expected, atol=2e-4)
 
 
 def test_tiles_are_summed_in_float64():
@@ -30,7 +30,7 @@ def test_tiles_are_summed_in_float64():
     chunks = [(np.full((1, 1), 2.0), np.array([w])) for w in [2.0**26] + [1.0] * 99]
     expected = 3 * (2**26 + 99) / 100
     assert moment_matrix(chunks, 1, 1)[0, 0] == pytest.approx(expected, rel=1e-12)
-    assert moment_product(chunks, np.ones((1, 1)), 1)[0, 0] == pytest.approx(expected, rel=1e-12)
+    assert moment_product(chunks, np.ones((1, 1)), 1, 1)[0, 0] == pytest.approx(expected, rel=1e-12)
 
 
 @pytest.mark.parametrize(
