@@ -19,8 +19,8 @@ from lowdeg.models._functions import DEFINITIONS, Z, gelu, relu, rewritten, sigm
 
 _MAX_DEGREE = 40
 _MAX_KINKS = 24
-# A kink at a more involved constant makes the closed form slow to expand, and too long to be of use.
-_MAX_KINK_OPERATIONS = 12
+# More involved constants in an argument make the closed form slow to expand, and too long to be of use.
+_MAX_OPERATIONS = 12
 
 _KINKED = (relu, sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min, sp.Piecewise)
 # Each is split into its even and odd parts, one of which is a polynomial.
@@ -111,7 +111,7 @@ def _branches(expr: Any, start: Any, end: Any) -> list[tuple[Any, Any]] | None:
     cuts = set()
     for switch in switches(node):
         coefficients = _coefficients(switch, 2)
-        if coefficients is None or sp.count_ops(coefficients) > _MAX_KINK_OPERATIONS:
+        if coefficients is None:
             return None
         cuts |= {root for root in _real_roots(*coefficients) if float(start) < float(root) < float(end)}
     found: list[tuple[Any, Any]] = []
@@ -151,11 +151,12 @@ def _real_roots(c: Any, b: Any, a: Any) -> list[Any]:
 
 
 def _coefficients(expr: Any, degree: int) -> list[Any] | None:
-    """List the coefficients of 1, z, .. z^degree, or None for anything but such a polynomial."""
+    """List the coefficients of 1, z, .. z^degree, or None for anything but a simple polynomial."""
     terms = expand(expr)
     if any(factor.has(Z) or polynomial.degree() > degree for factor, polynomial in terms.items()):
         return None
-    return [sp.Add(*(factor * to_rational(p[j]) for factor, p in terms.items())) for j in range(degree + 1)]
+    found = [sp.Add(*(factor * to_rational(p[j]) for factor, p in terms.items())) for j in range(degree + 1)]
+    return found if sp.count_ops(found) <= _MAX_OPERATIONS else None
 
 
 def _moments(function: Any, start: Any) -> Callable[[int], Any] | None:
