@@ -95,7 +95,8 @@ class Simulation(Result):
         ax.plot([r.n for r in rows], [r.predicted for r in rows], "-_", color=COLOURS[0], markersize=12, label=label)
         draw_points(ax, rows, 0, "simulated")
         draw_kernel(ax, rows)
-        ax.set(xscale="log", xlabel="samples $n$", ylabel="test error", ylim=(0, None))
+        ax.set(xscale="log", xlabel="samples $n$", ylabel="test error")
+        ax.set_ylim(bottom=-0.03 * ax.get_ylim()[1])
         ax.legend()
 
 

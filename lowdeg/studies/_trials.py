@@ -52,12 +52,13 @@ def measure(
 ) -> Measurement:
     """Trial t has the same teacher and test points at every n. `memory` is what one trial needs."""
     model, sizes, mean = optimal.model, optimal.sizes, optimal.basis.mean
+    label_degree = max(2, *(sum(diagram.powers) for diagram in optimal.diagrams))
 
     def trial(number: int) -> Array:
         teacher, testing, training = (
             np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(number, stream))) for stream in range(3)
         )
-        label, weight = draw_teacher(model, sizes, teacher)
+        label, weight = draw_teacher(model, sizes, teacher, label_degree)
         points, inputs = draw_inputs(model, TESTS, sizes["d"], testing), draw_inputs(model, n, sizes["d"], training)
         answers, labels = _labels(label, points), _labels(label, inputs)
         guesses = [mean.at(points), *(learn(inputs, labels)(points) for learn in learners)]
@@ -102,18 +103,19 @@ def has_gaussian_weights(model: Any) -> bool:
 
 
 def draw_teacher(
-    model: Any, sizes: Mapping[str, int], rng: np.random.Generator
+    model: Any, sizes: Mapping[str, int], rng: np.random.Generator, label_degree: int = 2
 ) -> tuple[Callable[[Array], Any], float]:
     """A teacher and its importance weight, of mean 1.
 
-    An activation of degree k makes the error grow as |w|^(2k) and |w|^(4k) in each neuron, so rare long neurons carry
-    much of its mean, and a plain sample without them is confidently wrong. Half the teachers therefore get one neuron
-    whose law is tilted by one of those powers. The weight, at most 2, undoes that exactly.
+    With an activation of degree k, a product of r labels makes the error grow as |w|^(2kr) in each neuron. So rare long
+    neurons carry much of its mean, and a plain sample without them is confidently wrong. Half the teachers therefore
+    get one neuron whose law is tilted by such a power, for an r up to `label_degree`. The weight, at most 2, undoes
+    that exactly.
     """
     if getattr(type(model), "sampler", None) is not TwoLayer.sampler or not has_gaussian_weights(model):
         return model.sampler(rng, **sizes), 1.0
     d, degree = sizes["d"], model.activation.degree or 2
-    tilts = np.array([0, 0, degree, 2 * degree])
+    tilts = degree * np.array([*[0] * label_degree, *range(1, label_degree + 1)])
     neurons = rng.standard_normal((d, sizes["m"]))
     neurons[:, 0] *= math.sqrt(rng.chisquare(d + 2 * rng.choice(tilts))) / np.linalg.norm(neurons[:, 0])
     # The density of each tilted law over the true one is |w|^(2 tilt) over its mean. Any neuron could be the first.

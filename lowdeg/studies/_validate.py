@@ -15,6 +15,7 @@ from lowdeg.models._two_layer import TwoLayer
 from lowdeg.predictions._curve import Curve
 from lowdeg.predictions._problem import Problem, as_model, describe, pose
 from lowdeg.studies._hierarchical import hierarchical
+from lowdeg.studies._hierarchical_result import HierarchicalResult
 from lowdeg.studies._simulate import Experiment
 from lowdeg.studies._thresholds import Thresholds, thresholds
 from lowdeg.studies._trials import has_gaussian_weights
@@ -62,10 +63,6 @@ def validate(
         for row in simulation.rows
     )
     grid = np.unique(np.geomspace(experiment.counts[0] / 1.5, experiment.counts[-1] * 1.5, 50).round()).astype(int)
-    deep = None
-    if activation is None:
-        methods, seeds = "paper,refined,polynomial,ntk", 3 if experiment.trials >= _TRIALS else 1
-        deep = hierarchical(d=16, spectrum="flat", beta="2.1,2.4,2.7,3", method=methods, seeds=seeds, seed=seed)
     return Validation(
         agrees=all(row._agrees for row in rows),
         model=describe(model),
@@ -78,7 +75,7 @@ def validate(
         ),
         rows=rows,
         thresholds=tuple(steps),
-        hierarchical=deep,
+        hierarchical=_deep(experiment) if activation is None else None,
         _simulations=simulations,
         _diagrams=experiment.spaces[1].diagrams,
         _curves=[
@@ -87,6 +84,12 @@ def validate(
         ],
         _sharpening=sharpening,
     )
+
+
+def _deep(experiment: Experiment) -> HierarchicalResult:
+    """One teacher of the compositional target, on both sides of its threshold. A quick run takes a smaller one."""
+    d, methods = 24 if experiment.trials >= _TRIALS else 12, "paper,spectral,refined,polynomial,ntk"
+    return hierarchical(d=d, spectrum="flat", beta="2,2.2,2.4,2.6,2.8", method=methods, seed=experiment.seed)
 
 
 def _choose(problems: list[Problem], dimensions: Any, trials: int, seed: Number, force: bool) -> Experiment:

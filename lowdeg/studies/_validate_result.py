@@ -1,15 +1,20 @@
 """The result of `validate`: its verdict, and the report behind it."""
 
 import math
+import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import sympy
+
+from lowdeg.algebra._overlaps import D
 from lowdeg.bases._diagram import Diagram
 from lowdeg.display._blocks import Block, Facts, Gallery, Heading, Plot, Table, Text
 from lowdeg.display._plots import COLOURS, GREY, series, shades
 from lowdeg.display._result import Result
 from lowdeg.models._sizes import GAMMA
+from lowdeg.predictions._staircase import ALPHA
 from lowdeg.studies._hierarchical_result import HierarchicalResult
 from lowdeg.studies._simulate_result import FEW_TRIALS, Simulation, draw_kernel, draw_points
 from lowdeg.studies._thresholds import Thresholds
@@ -75,8 +80,11 @@ class Validation(Result):
     _sharpening: list[Trace] = field(compare=False)
 
     def _json(self) -> dict[str, Any]:
+        return {**super()._json(), "kernel": self._kernel()}
+
+    def _kernel(self) -> list[dict[str, Any]]:
         rows = [row for row in self._simulations[0].rows if row.kernel_mse is not None]
-        return {**super()._json(), "kernel": [{"n": r.n, "mse": r.kernel_mse, "stderr": r.kernel_stderr} for r in rows]}
+        return [{"n": row.n, "mse": row.kernel_mse, "stderr": row.kernel_stderr} for row in rows]
 
     def _title(self) -> str:
         return f"Theory against simulation for {self.model}"
@@ -93,11 +101,20 @@ class Validation(Result):
         if self.hierarchical is not None:
             yield Heading("What depth buys: the hierarchical method beside kernels")
             yield Text(
-                "A different target, a quadratic form of a few quadratic features, learnt layer by layer (paper is "
-                "Algorithm 1 of Tabanelli et al., and refined is ours) and by two kernels. The dashed lines are the "
-                "predicted thresholds. They hold as d grows, so this run takes no part in the verdict."
+                "A deeper target, a quadratic form of a few quadratic features, is learnt layer by layer and by two "
+                "kernels. The method paper is Algorithm 1 of Tabanelli et al., which needs more samples than this "
+                "small run has; spectral repairs it, and refined then fits both layers together. The thresholds "
+                "hold only as d grows, so this run takes no part in the verdict."
             )
-            yield from self.hierarchical._blocks()
+            for block in self.hierarchical._blocks():
+                if isinstance(block, Table):
+                    yield replace(block, folded=True)
+                elif not (isinstance(block, Plot) and block.name == "spectrum"):
+                    yield block
+
+    def __repr__(self) -> str:
+        # A terminal shows the end of a long output, so the verdict comes there too.
+        return f"{super().__repr__()}\n\n{textwrap.fill(self._verdict().text, 100)}"
 
     def _verdict(self) -> Text:
         allowance = max(row.allowance for row in self.rows)
@@ -116,28 +133,31 @@ class Validation(Result):
     def _theory(self) -> Iterator[Block]:
         second = self.thresholds[1]
         yield Heading("The steps, derived")
+        sizes = {"width m": GAMMA * D, "samples n": ALPHA * D ** sympy.Symbol("beta")}
+        yield Facts(model_facts(second._problem.model) | sizes | {"variance": second.variance})
         yield Text(
-            "With m = gamma d and n = alpha d^beta, the error falls in steps as d grows. At its beta, a step lowers "
-            "the error by its shape, which rises with alpha from 0 to the height. The diagram causes it."
+            "As d grows, the error falls from the variance in steps, one Hermite mode at a time. At its exponent beta, "
+            "a step lowers the error by its shape, which rises from 0 to its height. Its diagram is the term of the "
+            "estimator that causes it."
         )
         steps = [(result.order, step) for result in self.thresholds for step in result.steps]
         long = any(len(str(step.shape)) > _LONGEST_CELL for _, step in steps)
         columns = ["mode", "beta", "height", *["shape"] * (not long), "diagram", "method"]
         yield Table(["order", *columns], [[order, *(getattr(s, name) for name in columns)] for order, s in steps])
-        formulas = {"variance": second.variance}
-        for order, step in steps:
-            for name in [*["shape"] * long, *["R", "M"] * (order == 2 and step.diagram.order == 2)]:
-                formulas[f"{name}, order {order}, mode {step.mode} at {step.beta}"] = getattr(step, name)
-        if any(name.startswith("R") for name in formulas):
-            yield Text("One diagram gains R^2 / M. Here are R and M, with the leading term in d at each power of n.")
-        yield Facts(model_facts(second._problem.model) | formulas)
+        if long:
+            yield Facts({f"shape, order {order}, mode {s.mode} at {s.beta}": s.shape for order, s in steps})
+        if paired := [step for step in second.steps if step.diagram.order == 2]:
+            yield Text(
+                "A diagram alone gains the square of its correlation R with the label, over its mean square M. For the "
+                "steps that need two samples, with the leading term in d at each power of n:"
+            )
+            yield Facts({f"{name}, mode {s.mode} at {s.beta}": getattr(s, name) for s in paired for name in "RM"})
         whose = "exact error" if second.left_out is None else "exact error of the truncated activation"
         caption = f"The {whose} at m = d, which sharpens towards the staircase as d grows."
         yield Plot("staircase", self._draw_staircases, caption, panels=2)
         count = len(self._diagrams)
         shown = f"The {count} diagrams" if count <= _MOST_DRAWN else f"The first {_MOST_DRAWN} of the {count} diagrams"
-        caption = f"{shown} of order 2. Vertex 0 is the test point, the others are samples, and an edge is an overlap."
-        yield Gallery(self._diagrams[:_MOST_DRAWN], caption)
+        yield Gallery(self._diagrams[:_MOST_DRAWN], f"{shown} that the estimator of order 2 combines.")
 
     def _simulation(self) -> Iterator[Block]:
         yield Heading(f"The simulation, at d = m = {self.sizes['d']}")
@@ -151,17 +171,17 @@ class Validation(Result):
         )
         columns = ["order", "n", "mse", "stderr", "predicted", "z", "allowance"]
         columns = columns[: 7 if any(row.allowance for row in self.rows) else 6]
-        kernel = {row.n: [row.kernel_mse, row.kernel_stderr] for row in self._simulations[0].rows}
-        lines = []
-        for row in sorted(self.rows, key=lambda row: (row.n, row.order)):
-            values = [round(row.z, 2) if name == "z" else getattr(row, name) for name in columns]
-            lines.append([*values, *(kernel[row.n] if row.order == 1 else ["", ""])])
         yield Table(
-            [*columns, "kernel mse", "kernel stderr"],
-            lines,
-            f"Means over {self.trials} teachers (seed {self.seed}), and z = (mse - predicted) / stderr. The kernel is "
-            "ridge regression with the network's own kernel on the same data, up to the n that is affordable. It can "
-            "beat both orders at a small d, since it inverts the Gram matrix and so has terms of every order.",
+            columns,
+            [[round(row.z, 2) if name == "z" else getattr(row, name) for name in columns] for row in self.rows],
+            f"Means over {self.trials} teachers (seed {self.seed}), and z = (mse - predicted) / stderr. "
+            "All rows share their teachers, so their z tend to move together.",
+        )
+        yield Table(
+            ["n", "mse", "stderr"],
+            [[row["n"], round(row["mse"], 9), round(row["stderr"], 9)] for row in self._kernel()],
+            "Ridge regression with the network's own kernel, on the same data. It inverts the Gram matrix, so it has "
+            "terms of every order and can beat both estimators at a small d.",
         )
 
     def _draw_staircases(self, *axes: "Axes") -> None:
@@ -197,7 +217,8 @@ class Validation(Result):
         scores.axhspan(-_TOLERANCE, _TOLERANCE, color=GREY, alpha=0.13, linewidth=0)
         scores.axhline(0, color=GREY, linewidth=0.8)
         extent = max(1.5 * _TOLERANCE, *(1.3 * abs(row.z) for row in self.rows))
-        errors.set(xscale="log", xlabel="samples $n$", ylabel="test error", ylim=(0, None))
+        errors.set(xscale="log", xlabel="samples $n$", ylabel="test error")
+        errors.set_ylim(bottom=-0.03 * errors.get_ylim()[1])
         scores.set(xscale="log", xlabel="samples $n$", ylabel="$z$-score", ylim=(-extent, extent))
         errors.legend()
         scores.legend(loc="upper center", ncols=3)
