@@ -18,6 +18,8 @@ from lowdeg.algebra._polynomials import (
     total,
 )
 
+_LONGEST_FACTORED = 10_000
+
 
 class Ratio:
     """A quotient of polynomials in lowest terms, whose denominator is monic and holds no square root.
@@ -143,17 +145,25 @@ class Field:
             return self.element(self._numbers[base] ** (power * self._indices[base]))
         return self.ratio(self.ring.gen(self.position(base))) ** int(power * self._indices[base])
 
-    def expression(self, element: Ratio, *, factor: bool = True) -> sympy.Expr:
-        """Back to SymPy: factored, or as one expanded numerator over one denominator."""
-        if not factor:
+    def expression(self, element: Ratio) -> sympy.Expr:
+        """Back to SymPy: factored, unless it is too long for anyone to read the factors."""
+        if len(element.top) + len(element.bottom) > _LONGEST_FACTORED:
             scale = math.lcm(*(int(c.q) for part in (element.top, element.bottom) for c in part.coeffs()))
             return to_sympy(element.top * scale, self._meanings) / to_sympy(element.bottom * scale, self._meanings)
-        factors = []
-        for part, sign in ((element.top, 1), (element.bottom, -1)):
-            lead, irreducible = part.factor()
-            factors.append(sympy.Rational(int(lead.p), int(lead.q)) ** sign)
-            factors += [to_sympy(base, self._meanings) ** (sign * int(power)) for base, power in irreducible]
-        return sympy.Mul(*factors)
+        return sympy.Mul(*self._factored(element.top), *(1 / factor for factor in self._factored(element.bottom)))
+
+    def _factored(self, polynomial: Polynomial) -> list[sympy.Expr]:
+        if not polynomial:
+            return [sympy.S.Zero]
+        monomial = polynomial.term_content()
+        rest = polynomial / monomial
+        # Factor in d where only whole powers of it occur, so that d - 1 does not split in sqrt(d).
+        indices = [*map(self.index, self.bases), *[1] * (self.ring.nvars() - len(self.bases))]
+        steps = [math.gcd(int(stride), index) for stride, index in zip(rest.deflation()[1], indices, strict=True)]
+        meanings = [meaning**step for meaning, step in zip(self._meanings, steps, strict=True)]
+        lead, irreducible = rest.deflate(steps).factor()
+        powers = [to_sympy(base, meanings) ** int(power) for base, power in irreducible]
+        return [to_sympy(monomial * lead, self._meanings), *powers]
 
     def evaluate(
         self, ratios: Sequence[Ratio], meanings: Mapping[str, sympy.Expr]

@@ -1,6 +1,5 @@
 """The exact limit of R' M^-1 R as d grows with n = alpha d^beta, and the exponents beta at which it jumps."""
 
-import random
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -45,7 +44,7 @@ class Asymptotics:
 
     def __init__(self, system: System, d: sympy.Symbol, n: sympy.Symbol, ceiling: Ratio):
         self._field, self._d, self._n, self._ceiling = system.field, d, n, ceiling
-        self._system = system.restricted(_independent(system))
+        self._system = system.restricted(system.independent())
 
     def jumps(self) -> Iterator[Jump]:
         """Every jump, by rising beta, given that the gain ends at the ceiling."""
@@ -159,15 +158,6 @@ class _Series:
 
     def _degree(self, polynomial: Polynomial) -> int:
         return int(polynomial.degrees()[self._position]) if polynomial else -1
-
-
-def _independent(system: System) -> list[int]:
-    """The rows that are independent as functions, read at one point with 128-bit coordinates.
-
-    Rows kept are certainly independent. A row is dropped wrongly only if that point is a root of a determinant.
-    """
-    draws = random.Random(0)
-    return system.at({k: draws.getrandbits(128) for k in range(len(system.field.bases))}).solve()[1]
 
 
 def _not_a_covariance() -> LowdegError:

@@ -1,7 +1,9 @@
 """Project a target on a span of vectors, given only their inner products."""
 
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 from lowdeg.algebra._field import Field, Ratio
@@ -81,3 +83,46 @@ class System:
             if projection.add(inner, norm, signal) is None:
                 kept.append(i)
         return projection, kept
+
+    def independent(self) -> list[int]:
+        """The rows that are independent as functions, read at one point with 128-bit coordinates.
+
+        Rows kept are certainly independent. A row is dropped wrongly only if that point is a root of a determinant.
+        """
+        draws = random.Random(0)
+        return self.at({k: draws.getrandbits(128) for k in range(len(self.field.bases))}).solve()[1]
+
+    def bordered(self) -> tuple[list[list[Polynomial]], Polynomial]:
+        """[[M, R], [R', 0]] with the common factor taken out of each row and column, and the factor that this leaves.
+
+        For an invertible M, the gain is -factor / bottom times the ratio of this determinant to that of its M.
+        """
+        rows = [[*row, signal] for row, signal in zip(self.matrix, self.vector, strict=True)]
+        rows.append([*self.vector, self.field.zero.top])
+        for root, relation in self.field.roots:
+            # Rescaling a vector changes no gain, and often removes a square root from every entry.
+            for i in reversed(range(len(self.vector))):
+                link = next((entry for entry in rows[i][:i:-1] if entry), None)
+                if link is not None and not link % root:
+                    for row in rows:
+                        row[i] = row[i] * root % relation
+                    rows[i] = [entry * root % relation for entry in rows[i]]
+        factor = self.field.one.top
+        for _ in ("rows", "columns"):
+            common = [reduce(lambda a, b: a.gcd(b), row) or self.field.one.top for row in rows]
+            factor = factor * common[-1]
+            divided = ([entry / part for entry in row] for row, part in zip(rows, common, strict=True))
+            rows = [list(column) for column in zip(*divided, strict=True)]
+        return rows, factor
+
+    def gain_formula(self) -> Ratio:
+        """The gain of an invertible M by Bareiss's elimination, which needs none of the gcds that slow `solve` down."""
+        (rows, factor), pivot = self.bordered(), self.field.one.top
+        while len(rows) > 1:
+            (lead, *top), *rest = rows
+            rows = [
+                [(lead * entry - row[0] * above) / pivot for entry, above in zip(row[1:], top, strict=True)]
+                for row in rest
+            ]
+            pivot = lead
+        return self.field.ratio(-rows[0][0] * factor, pivot * self.bottom)

@@ -1,5 +1,6 @@
 """The low-degree MMSE at finite size: a number where every size is given, and otherwise a formula."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -12,7 +13,7 @@ from lowdeg.algebra._projection import System
 from lowdeg.bases._diagram import Diagram
 from lowdeg.predictions._terms import N, Terms, by_root_degree
 
-_MAX_FORMULA_TERMS = 3e6
+_MAX_FORMULA_TERMS = 30_000
 
 
 class Curve:
@@ -42,22 +43,26 @@ class Curve:
     @cached_property
     def floor(self) -> sympy.Expr:
         """The error with unlimited samples."""
-        return self._left([self._solve(endless)[0] for _, endless in self._systems.values()])
+        return self._left([self._gain(endless) for _, endless in self._systems.values()])
+
+    def formula_length(self) -> float:
+        """About how many terms the error has as a formula in n."""
+        return sum(_formula_length(finite) for finite, _ in self._systems.values())
 
     def evaluate(self, n: int | None) -> tuple[sympy.Expr, dict[int, sympy.Expr]]:
         """The error, and each degree's gain. `None` keeps n a symbol."""
-        gains = {degree: self._solve(self._at(degree, n))[0] for degree in self._systems}
+        gains = {degree: self._gain(self._at(degree, n)) for degree in self._systems}
         return self._left(list(gains.values())), {degree: self._expression(gain) for degree, gain in gains.items()}
 
     def error(self, n: int | None) -> sympy.Expr:
-        return self._left([self._solve(self._at(degree, n))[0] for degree in self._systems])
+        return self._left([self._gain(self._at(degree, n)) for degree in self._systems])
 
     def exact_coefficients(self, n: int | None) -> dict[Diagram, sympy.Expr]:
         """A solution of M c = R. Where M is singular, the diagrams that earlier ones span get 0."""
         found = dict.fromkeys(self.diagrams, sympy.S.Zero)
         for degree, group in self._groups.items():
-            solution = self._solve(self._at(degree, n), coefficients=True)[1]
-            found |= {group[i]: self._expression(value) for i, value in solution.items()}
+            projection, kept = self._affordable(self._at(degree, n)).solve()
+            found |= {group[i]: self._expression(c) for i, c in zip(kept, projection.coefficients(), strict=True)}
         return found
 
     def coefficients(self, n: int) -> dict[Diagram, float]:
@@ -80,16 +85,20 @@ class Curve:
         system = self._systems[degree][0]
         return system if n is None else system.at({self._field.position(N): n})
 
-    def _solve(self, system: System, *, coefficients: bool = False) -> tuple[Ratio, dict[int, Ratio]]:
+    def _gain(self, system: System) -> Ratio:
+        if _formula_length(system) == 1:
+            return system.solve()[0].gain
+        return self._affordable(system.restricted(system.independent())).gain_formula()
+
+    def _affordable(self, system: System) -> System:
         length = _formula_length(system)
         if length > _MAX_FORMULA_TERMS and not self._force:
             raise too_large(
-                f"As a formula, the gain of {len(system.vector)} diagrams of one degree has up to {length:.0e} terms. "
-                f"The limit is {_MAX_FORMULA_TERMS:.0e}",
+                f"As a formula, the gain of {len(system.vector)} diagrams of one degree has about {length:,.0f} terms. "
+                f"The limit is {_MAX_FORMULA_TERMS:,}",
                 "Put numbers for the sizes and the coefficients, use fewer diagrams",
             )
-        projection, kept = system.solve()
-        return projection.gain, dict(zip(kept, projection.coefficients(), strict=True)) if coefficients else {}
+        return system
 
     def _left(self, gains: Sequence[Ratio]) -> sympy.Expr:
         if all(gain.bottom.is_constant() for gain in gains):
@@ -105,14 +114,11 @@ class Curve:
 
 
 def _formula_length(system: System) -> float:
-    """Bound the number of terms of the determinant by its degree in each symbol."""
-    field = system.field
-    diagonal = [field.ratio(row[i], system.bottom).top for i, row in enumerate(system.matrix) if row[i]]
-    length, most = 1.0, 1.0
-    spans = [[0] * len(field.bases) for _ in diagonal]
-    for span, entry in zip(spans, diagonal, strict=True):
-        span[:] = map(int, (entry / entry.term_content()).deflation()[0].degrees()[: len(span)])
-        most *= len(entry)
-    for column in zip(*spans, strict=True):
-        length *= sum(column) + 1
-    return min(length, most)
+    """Estimate the number of terms of the determinant from its degree in each symbol. Numbers alone give 1."""
+    symbols = range(len(system.field.bases))
+    if not any(row[i].degrees()[k] > 0 for i, row in enumerate(system.matrix) for k in symbols):
+        return 1
+    diagonal = [row[i] for i, row in enumerate(system.bordered()[0]) if row[i]]
+    degrees = [(entry / entry.term_content()).deflation()[0].degrees() for entry in diagonal]
+    box = math.prod(1.0 + sum(int(each[k]) for each in degrees) for k in symbols)
+    return 1 + min(box, math.prod(float(len(entry)) for entry in diagonal))

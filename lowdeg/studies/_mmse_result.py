@@ -24,6 +24,7 @@ from lowdeg.studies._wording import model_facts, truncation_text
 _LONGEST_SHOWN = 10**30
 _MOST_DEGREES_SHOWN = 8
 _MOST_DRAWN = 24
+_MOST_TERMS_SHOWN = 400
 
 
 @dataclass(frozen=True)
@@ -138,10 +139,11 @@ class Mmse(Result):
         facts = model_facts(self._problem.model) | self.sizes | {"space": space, "variance": _short(self.variance)}
         try:
             facts["floor"] = _short(self.floor)
-            if not self.rows:
-                facts["MMSE"] = self.expr
-        except TooLargeError as refusal:
-            yield Text(str(refusal), tone="warning")
+        except TooLargeError:
+            facts["floor"] = "too long a formula"
+        if not self.rows:
+            short = isinstance(self._curve, Curve) and self._curve.formula_length() < _MOST_TERMS_SHOWN
+            facts["MMSE"] = self.expr if short else "too long to show: give d and n, or read .expr (--json has it)"
         yield Facts(facts | {"method": self.method})
         if self.left_out is not None:
             yield truncation_text(self._problem)

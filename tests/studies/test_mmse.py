@@ -25,6 +25,14 @@ def test_the_formula_gives_the_numbers():
     assert ld.mmse("H2", gamma=2).expr.subs({d: 5, n: 9}) == ld.mmse("H2", d=5, m=10, n=9).expr
 
 
+def test_a_formula_keeps_square_roots_exact():
+    net = ld.TwoLayer("H2 + H4 + H6")
+    space = {"diagrams": ["0-1:4", "0-1:2 0-2:2", "0-1:2 0-2:2 1-2:2"], "d": 5, "m": 3}
+    number = ld.mmse(net, **space, n=9).rows[0]
+    assert number.exact is None
+    assert abs((ld.mmse(net, **space).expr.subs(n, 9) - number.expr).evalf(60)) < 1e-50
+
+
 def test_symbolic_coefficients_and_noise_give_a_formula():
     row = ld.mmse(ld.TwoLayer("a H1 + b H2", noise="v"), d=4, m=3, n=6).rows[0]
     number = float(ld.mmse(ld.TwoLayer("2 H1 - H2", noise="1/3"), d=4, m=3, n=6))
@@ -123,7 +131,7 @@ def test_bad_sizes_are_explained(options, message):
         ld.mmse("H2", **options)
 
 
-@pytest.mark.parametrize(("activation", "order"), [("H4", 12), ("H500", 2), ("H4", 5), ("H500", 1)])
+@pytest.mark.parametrize(("activation", "order"), [("H4", 12), ("H500", 2), ("H4", 5), ("H6 + H7", 3)])
 def test_too_much_work_is_refused_with_its_size(activation, order):
     with pytest.raises(ld.TooLargeError, match=r"about .*--force"):
         ld.mmse(activation, order=order, d=8, n=8)
@@ -131,4 +139,4 @@ def test_too_much_work_is_refused_with_its_size(activation, order):
 
 def test_too_long_a_formula_is_refused():
     with pytest.raises(ld.TooLargeError, match="Put numbers"):
-        _ = ld.mmse("H3", order=3).expr
+        _ = ld.mmse("a H3 + b H4").expr
