@@ -71,6 +71,7 @@ def bench_sphere_mean() -> None:
         baseline=lambda: _form_mean(pairs) / sympy.prod(d + k for k in (0, 2, 4, 6)) ** 5,
         equal=lambda mine, theirs: sympy.cancel(mine - theirs) == 0,
         target=1,
+        repeats=5,
     )
 
 

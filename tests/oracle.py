@@ -1,6 +1,6 @@
 """R and M by direct expansion: the plain recipe, sharing no code with the engine.
 
-It runs in any polynomial ring with the few operations used here: FLINT at one fixed d, or SymPy's rings over Q(d).
+It runs in any polynomial ring with the few operations used here: FLINT at one fixed d, or SymPy's rings with d a symbol.
 """
 
 import math
@@ -19,7 +19,7 @@ class FlintRing:
     def __init__(self, points, d):
         self.pairs = list(combinations_with_replacement(range(points), 2))
         self.ring = flint.fmpq_mpoly_ctx.get([f"q{i}_{j}" for i, j in self.pairs], "lex")
-        self.generators, self.one, self.d = self.ring.gens(), self.ring.constant(1), flint.fmpq(d)
+        self.generators, self.one, self.d = self.ring.gens(), self.ring.constant(1), self.ring.constant(d)
 
     def number(self, value):
         return flint.fmpq(value.numerator, value.denominator)
@@ -35,31 +35,24 @@ class FlintRing:
 
 
 class SympyRing:
-    """Polynomials in the q_ij over the rational functions of d."""
+    """Polynomials in the q_ij and d."""
 
     def __init__(self, points):
         self.pairs = list(combinations_with_replacement(range(points), 2))
-        self.field = sympy.QQ.frac_field(sympy.Symbol("d"))
-        self.ring, *self.generators = sympy.ring([f"q{i}_{j}" for i, j in self.pairs], self.field)
-        self.one, self.d = self.ring.one, self.field.gens[0]
+        self.ring, *self.generators, self.d = sympy.ring([*(f"q{i}_{j}" for i, j in self.pairs), "d"], sympy.QQ)
+        self.one = self.ring.one
 
     def number(self, value):
-        return self.field(value.numerator) / value.denominator
+        return sympy.QQ(value.numerator, value.denominator)
 
     def derivative(self, f, k):
         return f.diff(self.generators[k])
 
     def put(self, f, k, value):
-        """Put 0 or 1 for a generator. SymPy's own subs fails on 0^0 over this field."""
-        terms = {}
-        for powers, coefficient in f.items():
-            if value or not powers[k]:
-                rest = (*powers[:k], 0, *powers[k + 1 :])
-                terms[rest] = terms[rest] + coefficient if rest in terms else coefficient
-        return self.ring.from_dict(terms)
+        return f.subs(self.generators[k], value)
 
     def constant(self, f):
-        return self.field.to_sympy(f.coeff(1))
+        return f.as_expr()
 
 
 class Oracle:
@@ -86,28 +79,33 @@ class Oracle:
         return result
 
     def _harmonic(self, edges):
-        f = math.prod((self.q(i, j) ** count for i, j, count in edges), start=self.ring.one)
+        """A numerator, and its denominator in d."""
+        f, bottom = math.prod((self.q(i, j) ** count for i, j, count in edges), start=self.ring.one), self.ring.one
         for v in range(self.points):
             degree = sum(count for i, j, count in edges if v in (i, j))
             f = term = self.ring.put(f, self.place(v, v), 0)
             for s in range(1, degree // 2 + 1):
-                term = self.laplacian(term, v) * self.q(v, v) * (-1 / (2 * s * (self.ring.d + 2 * degree - 2 - 2 * s)))
-                f = f + term
+                term, factor = -self.laplacian(term, v) * self.q(v, v), 2 * s * (self.ring.d + 2 * degree - 2 - 2 * s)
+                f, bottom = f * factor + term, bottom * factor
         for v in range(self.points):
             f = self.ring.put(f, self.place(v, v), 1)
-        return f
+        return f, bottom
 
-    def mean(self, f):
+    def mean(self, f, *graphs):
+        """The mean of f times the harmonics of the graphs."""
+        bottom = self.ring.one
+        for top, divisor in map(self.harmonic, graphs):
+            f, bottom = f * top, bottom * divisor
         for v in reversed(range(self.points)):
-            result, s, weight = 0 * self.ring.one, 0, self.ring.number(1)
+            result, s = 0 * self.ring.one, 0
             while f:
-                part = f
+                part, factor = f, 2 * s * (self.ring.d + 2 * s - 2) if s else 1
                 for j in range(v):
                     part = self.ring.put(part, self.place(v, j), 0)
-                result += part * weight
-                f, s, weight = self.laplacian(f, v, unit=True), s + 1, weight / (2 * (s + 1) * (self.ring.d + 2 * s))
+                result, bottom = result * factor + part, bottom * factor
+                f, s = self.laplacian(f, v, unit=True), s + 1
             f = result
-        return self.ring.constant(f)
+        return self.ring.constant(f) / self.ring.constant(bottom)
 
     def _cumulant(self, labels):
         """The sum over connected multigraphs on the labels."""
@@ -136,7 +134,7 @@ class Oracle:
         labels = _labels(diagram, range(diagram.order + 1))
         if not labels:
             return sympy.S.Zero
-        return sympy.ff(n, diagram.order) * self.mean(self.harmonic(diagram.edges) * self.cumulant((0, *labels)))
+        return sympy.ff(n, diagram.order) * self.mean(self.cumulant((0, *labels)), diagram.edges)
 
     def overlap(self, first, second, n):
         result = sympy.S.Zero
@@ -145,10 +143,10 @@ class Oracle:
                 for theirs in permutations(range(1, first.order + 1), size):
                     shared, fresh = dict(zip(mine, theirs, strict=True)), iter(range(first.order + 1, self.points))
                     names = [0, *(shared.get(v) or next(fresh) for v in range(1, second.order + 1))]
-                    other = self.harmonic(tuple((names[i], names[j], count) for i, j, count in second.edges))
+                    other = tuple((names[i], names[j], count) for i, j, count in second.edges)
                     labels = self.covariance(_labels(first, range(first.order + 1)), _labels(second, names))
                     ways = sympy.ff(n, first.order + second.order - size)
-                    result += ways * self.mean(self.harmonic(first.edges) * other * labels)
+                    result += ways * self.mean(labels, first.edges, other)
         return result
 
     def matrices(self, diagrams, n):
