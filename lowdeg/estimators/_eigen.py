@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lowdeg.display._progress import track
 from lowdeg.estimators._cost import FULL_SPECTRUM, MAX_PASSES, dense_is_cheaper
 from lowdeg.estimators._moments import moment_matrix, moment_product
 from lowdeg.estimators._stream import Chunks
@@ -97,7 +98,7 @@ def block_krylov(
     newest = to_device(np.linalg.qr(guess.T)[0].T, device, "float64")
     xp = namespace(newest)
     basis, images = newest[:0], newest[:0]
-    for _ in range(passes):
+    for _ in track(range(passes), "Eigenvectors"):
         image = multiply(newest)
         basis, images = xp.concatenate([basis, newest]), xp.concatenate([images, image])
         values, rotation = xp.linalg.eigh(basis @ images.T)

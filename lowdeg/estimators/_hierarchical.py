@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, valida
 
 from lowdeg._errors import LowdegError
 from lowdeg.algebra._numbers import integer
+from lowdeg.display._progress import progress
 from lowdeg.estimators._cost import refusal
 from lowdeg.estimators._link import IDENTITY
 from lowdeg.estimators._network import Network
@@ -107,16 +108,7 @@ class HierarchicalSpectralRegressor(ClassNamePrefixFeaturesOutMixin, Transformer
             degrees = self._degrees(summary.n, d, degree, rank, max_degree)
             if summary.n >= _MIN_ROWS:
                 rows = replace(rows, scaling=scaling)
-                share = 20 if self.method == "refined" else 10
-                held = min(summary.n // 4, max(summary.n // share, 200), _MAX_HELD)
-                task = Task(rows, held, rows[:held].arrays(), rank, rng, self.device)
-                verdict = select(task, degrees, method=self.method, random_start=self.init == "random")
-                if (
-                    verdict is not None
-                    and verdict.found
-                    and breaks_assumption(task, verdict.candidate.network, self.method)
-                ):
-                    warnings.warn(_EVEN_LINK, NoSignalWarning, stacklevel=2)
+                verdict = self._search(rows, degrees, rank, rng)
                 if scaling.whitening is not None:
                     # Such inputs may be far from Gaussian, and on an outlier a polynomial explodes.
                     labels = rows[:SAMPLE_ROWS].arrays()[1]
@@ -205,6 +197,17 @@ class HierarchicalSpectralRegressor(ClassNamePrefixFeaturesOutMixin, Transformer
                 break
             degrees.append(k)
         return degrees
+
+    def _search(self, rows: Rows, degrees: list[int], rank: int | None, rng: np.random.Generator) -> Verdict | None:
+        # The refinement cannot wholly make up for held-out rows afterwards, so it gives fewer away.
+        share = 20 if self.method == "refined" else 10
+        held = min(len(rows) // 4, max(len(rows) // share, 200), _MAX_HELD)
+        task = Task(rows, held, rows[:held].arrays(), rank, rng, self.device)
+        with progress("Looking for a hierarchy"):
+            verdict = select(task, degrees, method=self.method, random_start=self.init == "random")
+        if verdict is not None and verdict.found and breaks_assumption(task, verdict.candidate.network, self.method):
+            warnings.warn(_EVEN_LINK, NoSignalWarning, stacklevel=3)
+        return verdict
 
     def _keep(
         self, verdict: Verdict | None, scaling: Scaling, d: int, bounds: tuple[float, float], *, given: bool

@@ -32,10 +32,10 @@ class Network:
         return project(X, self.directions, self.degree, self.device)
 
     def index(self, hidden: Floats) -> Floats:
-        return (hidden * hidden - 1) @ self.eigenvalues / math.sqrt(2)
+        return np.asarray((hidden * hidden - 1) @ self.eigenvalues / math.sqrt(2))
 
     def predict(self, X: Floats) -> Floats:
-        return self.link(self.index(self.features(X))) + X @ self.slope
+        return np.asarray(self.link(self.index(self.features(X))) + X @ self.slope)
 
     def error(self, X: Floats, y: Floats) -> float:
         return float(np.mean((self.predict(X) - y) ** 2))

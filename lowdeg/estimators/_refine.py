@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from lowdeg.display._progress import track
 from lowdeg.estimators._cost import candidate_rank, refinement_rows
 from lowdeg.estimators._descent import descend, relink, trust
 from lowdeg.estimators._even import even_rival, is_definite
@@ -75,12 +76,13 @@ class Refinement:
 
     def _anneal(self, network: Network, first: int, rival: float, *, linear: bool = True) -> _Stage:
         stages: list[_Stage] = []
-        for number in range(first, len(self._ridges)):
+        for number in track(range(first, len(self._ridges)), f"Refining degree {self._degree}"):
             network = descend(network, self._chunks, self._ridges[number], linear=linear, steps=self._steps)
-            # A link that bends too soon fits the mistakes of the index, and then keeps them.
             straight, curved = relink(network, *self._sample)
             straight_error, curved_error = self._error(straight), self._error(curved)
-            network = curved if curved_error < 0.85 * straight_error else straight
+            # With few rows for each weight, a link that bends too soon fits the index's mistakes, and keeps them.
+            margin = 0.85 if len(self._rows) < 5 * network.directions.size else 1.0
+            network = curved if curved_error < margin * straight_error else straight
             stages.append(_Stage(network, number, curved_error if network is curved else straight_error))
             best = min(stages, key=lambda stage: stage.error)
             if best.error < SOLVED / 100 or number - best.number >= _PATIENCE:
@@ -105,8 +107,12 @@ class Refinement:
         """Train once more, with the held-out rows as well."""
         rows = self._task.rows[: self._task.held_count + len(self._rows)]
         chunks = self._held_in_memory(rows)
-        network = descend(stage.network, chunks, self._ridges[stage.number], linear=linear, steps=2 * self._steps)
-        return relink(network, *rows[:SAMPLE_ROWS].arrays())[len(network.link.values) > 2]
+        network, sample = stage.network, rows[: 5 * SAMPLE_ROWS].arrays()
+        ridge, curved = self._ridges[stage.number], len(network.link.values) > 2
+        if len(rows) * (1 - stage.error) > 50 * network.directions.size:
+            # Nothing can overfit, and the held-out rows are too few to see what the ridge or a straight link costs.
+            network, ridge, curved = relink(network, *sample)[1], 0.0, True
+        return relink(descend(network, chunks, ridge, linear=linear, steps=2 * self._steps), *sample)[curved]
 
     def _widened(self, network: Network, positive: int, negative: int) -> tuple[Network, Floats]:
         """Add directions of each sign, from the ends of the spectrum of the residuals' moment matrix or at random."""
@@ -116,7 +122,7 @@ class Refinement:
         else:
 
             def weights(X: Floats, y: Floats) -> Floats:
-                return np.tanh(y - network.predict(X)) * trust(X, self._degree)
+                return np.asarray(np.tanh(y - network.predict(X)) * trust(X, self._degree))
 
             centre = np.mean(weights(*self._sample)) / np.mean(trust(self._sample[0], self._degree))
             chunks: Chunks = Weighted(self._chunks, lambda X, y: weights(X, y) - centre * trust(X, self._degree))

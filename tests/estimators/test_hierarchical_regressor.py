@@ -13,6 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from lowdeg import Compositional, HierarchicalSpectralRegressor, LowdegError, TooLargeError
+from lowdeg.estimators._cost import fit_cost
 from lowdeg.estimators._hierarchical import NoSignalWarning
 from lowdeg.models._features import hermite_features
 
@@ -123,9 +124,11 @@ def test_a_definite_second_layer_is_found():
     assert error(model, test, np.sum(teacher.features(test) ** 2, axis=1)) < 0.01
 
 
-def test_noisy_labels_use_every_row():
-    # Least squares would leave noise x parameters / n. This is more rows than the refinement keeps in memory.
-    teacher, X, y, *test = draw(1500, d=8, noise=1)
+@pytest.mark.slow
+@pytest.mark.parametrize("link", ["identity", "tanh"])
+def test_noisy_labels_use_every_row(link):
+    # Least squares leaves noise x parameters / n, and the 20000 rows held in memory alone would leave 8 times that.
+    teacher, X, y, *test = draw(1500, d=8, noise=1, link=link)
     assert error(regressor(2, 3).fit(X, y), *test) * test[1].var() < 2.5 * teacher.A1.size / len(y)
 
 
@@ -214,6 +217,7 @@ def test_sorted_rows_are_split_fairly():
     assert error(regressor().fit(X[order], y[order]), *test) < 0.01
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_memory_does_not_grow_with_the_rows(tmp_path, method):
     teacher, peaks = Compositional(spectrum="flat").teacher(6), []
@@ -293,6 +297,14 @@ def test_too_many_features_are_refused_or_skipped():
     with pytest.raises(TooLargeError, match=r"D=10746800 .*GB.*force"):
         regressor(degree=3).fit(X, X[:, 0] ** 2)
     assert regressor().fit(X, X[:, 0] + rng.standard_normal(900) / 10).status_ == "linear"
+
+
+def test_a_degree_past_the_limits_is_skipped_aloud(monkeypatch):
+    _, X, y, *_ = draw(8, k=1)
+    monkeypatch.setattr("lowdeg.estimators._cost.MAX_BYTES", fit_cost(len(y), 12, 1).bytes)
+    with pytest.warns(UserWarning, match="Degrees from 2 up were not tried"):
+        assert regressor().fit(X, y).degree_ == 1
+    assert regressor(force=True).fit(X, y).degree_ == 1
 
 
 @pytest.mark.parametrize("method", METHODS)
