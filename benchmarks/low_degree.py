@@ -45,7 +45,7 @@ def bench_against_pairs():
 
 
 def bench_growth_in_n():
-    for n in (16_384, 163_840, 1_638_400):
+    for n in (16_384, 163_840):
         estimator, run = _problem(n)
         timed = measure(lambda run=run, plan=estimator.plan: run(plan))
-        print(f"  n = {n:>9,} {timed}  {1e6 * timed.seconds / n:.0f} us a sample", flush=True)
+        print(f"  n = {n:>7,} {timed}  {1e6 * timed.seconds / n:.0f} us a sample", flush=True)

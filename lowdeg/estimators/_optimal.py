@@ -17,7 +17,7 @@ from lowdeg.predictions._one_sample import OneSample, kernel_spectrum, one_sampl
 from lowdeg.predictions._problem import Problem
 
 MAX_SECONDS, MAX_BYTES = 3600, 8e9
-_MAX_SUMS = 500_000
+_MAX_SUMS = 2_000_000
 
 
 class Optimal:

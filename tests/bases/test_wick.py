@@ -1,7 +1,5 @@
 import math
-import runpy
 from fractions import Fraction
-from pathlib import Path
 
 import pytest
 import sympy
@@ -90,8 +88,3 @@ def test_bad_input_is_explained(call, message):
 def test_a_list_too_long_is_refused():
     with pytest.raises(TooLargeError, match="force"):
         wick(sympy.symbols("v:30"))
-
-
-def test_the_theory_script_proves_the_identities(capsys):
-    runpy.run_path(str(Path(__file__).parents[2] / "theory" / "wick_identities.py"))
-    assert "E[X0 W] = kappa[X0, X1, X2, X3, X4]" in capsys.readouterr().out

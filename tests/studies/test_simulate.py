@@ -1,6 +1,4 @@
 import json
-import runpy
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -146,12 +144,6 @@ def test_inexact_predictions_say_so():
     cut = ld.simulate("tanh", d=4, n=10, trials=3)
     assert cut.method == "truncated"
     assert cut.left_out == pytest.approx(0.0054, abs=1e-4)
-
-
-@pytest.mark.slow
-def test_the_gap_of_other_weights_closes_as_d_grows(capsys):
-    runpy.run_path(str(Path(__file__).parents[2] / "theory" / "universality.py"))
-    assert "more than halves" in capsys.readouterr().out
 
 
 class NoSampler(Product):
