@@ -20,6 +20,7 @@ Shown = TypeVar("Shown", bound=Result)
 _MODEL, _SPACE, _SIZES = Group("Model", sort_key=0), Group("Space", sort_key=2), Group("Sizes", sort_key=3)
 _COMMON = Group("Output and limits", sort_key=4)
 
+_Value = Annotated[str | None, Parameter(metavar="VALUE")]
 Activation = Annotated[
     str | None, Parameter(group=_MODEL, help='The activation of a two-layer network: H4, "z^3 - 3z", relu, ...')
 ]
@@ -28,19 +29,19 @@ Activation = Annotated[
 @Parameter(name="*", group=_MODEL)
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions:
-    noise: str | None = None
+    noise: _Value = None
     """The variance of the label noise (0)."""
-    inputs: str | None = None
+    inputs: _Value = None
     """The law of the inputs: sphere (the default) or gaussian."""
-    second_layer: str | None = None
+    second_layer: _Value = None
     """The second layer's weights: ones (the default), gaussian or rademacher."""
-    first_layer: str | None = None
+    first_layer: _Value = None
     """The first layer's weights in a simulation: gaussian (the default), rademacher or uniform."""
-    model: str | None = None
+    model: _Value = None
     """two-layer (the default), or compositional in place of an activation."""
-    k: str | None = None
+    k: _Value = None
     """The degree of the compositional target's first layer."""
-    epsilon: str | None = None
+    epsilon: _Value = None
     """The compositional target has d^epsilon features."""
 
     def build(self, activation: str | None) -> Any:
@@ -50,13 +51,13 @@ class ModelOptions:
 @Parameter(name="*", group=_SPACE)
 @dataclass(frozen=True, kw_only=True)
 class Space:
-    order: str | None = None
+    order: _Value = None
     """The most samples that one term of the estimator may use (2)."""
-    degrees: str | None = None
+    degrees: _Value = None
     """The degrees allowed at each vertex, as a list such as 2,4. The model sets the default."""
-    label_powers: str | None = None
+    label_powers: _Value = None
     """The powers of the labels, as a list (1)."""
-    diagram: Annotated[list[str] | None, Parameter(allow_repeating=True)] = None
+    diagram: Annotated[list[str] | None, Parameter(allow_repeating=True, metavar="TEXT")] = None
     """Use exactly this diagram, such as "0-1:2 0-2:2 1-2:2". Repeat it for more."""
 
     def keywords(self) -> dict[str, Any]:
@@ -67,17 +68,17 @@ class Space:
 @Parameter(name="*", group=_SIZES)
 @dataclass(frozen=True, kw_only=True)
 class Sizes:
-    d: str | None = None
+    d: _Value = None
     """The dimension of the inputs."""
-    m: str | None = None
+    m: _Value = None
     """The width of the network."""
-    gamma: str | None = None
+    gamma: _Value = None
     """The width as m = gamma d, in place of --m (1)."""
-    n: str | None = None
+    n: _Value = None
     """The numbers of samples, as a list such as 256,1e3,10^4."""
-    beta: str | None = None
+    beta: _Value = None
     """The numbers of samples as n = alpha d^beta, a list in place of --n."""
-    alpha: str | None = None
+    alpha: _Value = None
     """The factor in n = alpha d^beta (1)."""
 
     def keywords(self) -> dict[str, Any]:

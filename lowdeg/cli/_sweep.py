@@ -9,7 +9,8 @@ from lowdeg.cli._options import COMMON, Common
 
 
 def run(
-    spec: Path,
+    spec: Annotated[Path, Parameter(metavar="SPEC")],
+    /,
     *,
     workers: str | None = None,
     scheduler: str | None = None,

@@ -130,7 +130,7 @@ def _costs(cells: Sequence[Cell], *, force: bool, refused_too: bool = False) -> 
                 seconds, size = estimate(cell, force=True)
         except LowdegError as error:
             costs.refusals[cell.key] = error
-        except TypeError as error:  # An option that is missing, or of the wrong kind.
+        except Exception as error:  # A value of the wrong kind, such as a list for a name.
             costs.refusals[cell.key] = LowdegError(f"The options {cell} do not fit {cell.command}: {error}.")
         else:
             costs.seconds[cell.key] = seconds

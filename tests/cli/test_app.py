@@ -1,8 +1,10 @@
 import json
+import re
 import shlex
 import subprocess
 import sys
 import warnings
+from pathlib import Path
 
 import pytest
 import sympy
@@ -29,6 +31,14 @@ def test_help_imports_no_numerical_library():
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (run.returncode, run.stderr) == (0, "")
     assert all(f"Usage: lowdeg {name}" in run.stdout for name in COMMANDS)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_manual_lists_every_flag(lowdeg, command):
+    page = (Path(__file__).parents[2] / "docs" / "cli.md").read_text()
+    shared, own = page.partition("\n## validate")[0], page.partition(f"\n## {command}\n")[2].partition("\n## ")[0]
+    flags = re.compile(r"--[a-z][-a-z]*")
+    assert set() < set(flags.findall(lowdeg(f"{command} --help")[1])) <= set(flags.findall(shared + own))
 
 
 def test_the_package_runs_as_a_module():

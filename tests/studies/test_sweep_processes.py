@@ -187,8 +187,24 @@ def test_a_scheduler_that_does_not_answer_is_explained(spec, tmp_path, monkeypat
     monkeypatch.setattr("lowdeg.studies._sweeps._engines._CONNECT_SECONDS", 1)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
-        with pytest.raises(ld.LowdegError, match="No Dask scheduler answers"):
-            ld.sweep(spec, out=tmp_path, scheduler=f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
+        for scheme in ("tcp", "tpc"):
+            with pytest.raises(ld.LowdegError, match="No Dask scheduler answers"):
+                ld.sweep(spec, out=tmp_path, scheduler=f"{scheme}://127.0.0.1:{deaf.getsockname()[1]}")
+
+
+def test_a_scheduler_that_dies_is_explained(start, tmp_path):
+    loopback = ["--host", "127.0.0.1", "--port", "0", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    contact = tmp_path / "scheduler.json"
+    with subprocess.Popen(
+        [sys.executable, "-m", "dask", "scheduler", *loopback, "--scheduler-file", contact]
+    ) as server:
+        try:
+            until(lambda: contact.exists() and contact.read_text().endswith("}"))
+            run = start("--scheduler", json.loads(contact.read_text())["address"])
+            assert any("no workers yet" in line for line in run.stderr)
+        finally:
+            server.kill()
+    assert "scheduler was lost" in finish(run, 2)
 
 
 @pytest.mark.parametrize("obstacle", ["no room", "no permission"])

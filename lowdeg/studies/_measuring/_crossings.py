@@ -57,8 +57,8 @@ class Curve:
         # Neighbouring points often share their teachers, so their errors are added as if they moved together.
         sampling = float(self.stderr[pair] @ [1 - share, share]) * (right - left) / (high - low)
         coarseness = abs(value - left - share * (right - left))
-        if high - low > (error[0] - error[-1]) / 2:
-            # Most of the fall lies between two points, and the crossing could be anywhere between them.
+        if high - low > level:
+            # The curve jumps between two points, and the crossing could be anywhere between them.
             coarseness = max(coarseness, (right - left) / math.sqrt(12))
         stderr = math.hypot(sampling, coarseness)
         return Estimate(float(value), stderr, _freedom([sampling, coarseness], [self.freedom[pair].min(), math.inf]))

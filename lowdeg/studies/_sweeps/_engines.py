@@ -3,6 +3,7 @@
 Only the driver writes to the store, so a cluster needs no shared disk.
 """
 
+import logging
 import os
 import signal
 import threading
@@ -101,20 +102,31 @@ def connected(scheduler: Any) -> Iterator[Any]:
     """A client for a scheduler's address or a cluster object. A user's own client is used as it is, and left open."""
     try:
         from distributed import Client
+        from distributed.comm import get_address_host_port
     except ImportError as error:
         raise LowdegError("A cluster needs Dask. Install lowdeg with its extra: lowdeg[cluster].") from error
     if isinstance(scheduler, Client):
         yield scheduler
         return
     try:
+        if isinstance(scheduler, str):
+            get_address_host_port(scheduler)  # A client given a malformed address hangs when it is collected.
         client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise LowdegError(
             f"No Dask scheduler answers at {scheduler!r} ({error}). "
             "Give its address, like tcp://127.0.0.1:8786, or leave it out to run on this machine."
         ) from error
-    with client:
+    try:
         yield client
+    finally:
+        # Closing a client that lost its scheduler logs a traceback, which adds nothing to our own message.
+        before = logging.root.manager.disable
+        logging.disable(logging.ERROR)
+        try:
+            client.close()
+        finally:
+            logging.disable(before)
 
 
 def on_cluster(cells: Sequence[Cell], client: Any, *, force: bool) -> Outcomes:
@@ -124,10 +136,14 @@ def on_cluster(cells: Sequence[Cell], client: Any, *, force: bool) -> Outcomes:
     lost = LowdegError("The connection to the Dask scheduler was lost. Finished cells are saved: run again to resume.")
     if client.status != "running":
         raise LowdegError("The Dask client is closed. Connect a new one.")
-    if not client.nthreads():
-        note("The cluster has no workers yet. Waiting for them.")
-    pending = dict(zip(client.map(compute, cells, pure=False, force=force), cells, strict=True))
     try:
+        idle = not client.nthreads()
+        pending = dict(zip(client.map(compute, cells, pure=False, force=force), cells, strict=True))
+    except OSError as error:
+        raise lost from error
+    try:
+        if idle:
+            note("The cluster has no workers yet. Waiting for them.")
         for future in as_completed(list(pending), loop=client.loop):
             cell = pending.pop(future)
             try:

@@ -68,7 +68,9 @@ class SweepResult(Result):
         labels = [name for name in self._spec.grid if name not in ("n", "beta")]
         if "method" not in labels and len({row.get("method") for row in self.rows}) > 1:
             labels.append("method")
-        values = [name for name in (*_SHOWN, "predicted") if any(row.get(name) is not None for row in self.rows)]
+        values = [
+            name for name in (*_SHOWN, "predicted", "kernel_mse") if any(row.get(name) is not None for row in self.rows)
+        ]
         points = defaultdict(list)
         for row in self.rows:
             points[(*(row[name] for name in labels), row["beta"], row["n"])].append(row)
