@@ -1,6 +1,6 @@
 """R and M by direct expansion: the plain recipe, sharing no code with the engine.
 
-It runs in any polynomial ring with the few operations used here: FLINT at one fixed d, or SymPy's rings with d a symbol.
+It runs on FLINT at one fixed d, or in SymPy's polynomial rings with d a symbol.
 """
 
 import math

@@ -1,0 +1,58 @@
+"""The manual's examples run: ```pycon blocks as doctests, and the `$ lowdeg` lines of ```console blocks."""
+
+import doctest
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+import lowdeg as ld
+from lowdeg.cli._app import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    """An empty folder in which the examples find the specs that they name."""
+    (tmp_path / "numerics").symlink_to(ROOT / "numerics")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("scratch")
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "pycon")], ids=lambda page: page.name)
+def test_python_examples(page):
+    examples = doctest.DocTestParser().get_doctest("\n".join(blocks(page, "pycon")), {}, page.name, str(page), 0)
+    failed, attempted = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE).run(examples)
+    assert (failed, attempted > 0) == (0, True)
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("scratch")
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.name)
+def test_commands_succeed_and_print_what_is_shown(page, capsys):
+    for example in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.MULTILINE)[1:]:
+        command, _, shown = example.partition("\n")
+        program, *arguments = shlex.split(command, comments=True)
+        assert program.endswith("lowdeg")
+        assert main(arguments) == 0, command
+        printed = capsys.readouterr().out
+        assert all(line.strip() in printed for line in shown.splitlines() if line.strip() != "..."), command
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_manual_names_everything_public():
+    page = (ROOT / "docs" / "python.md").read_text()
+    assert [name for name in ld.__all__ if getattr(ld, name) and f"`{name}`" not in page] == ["__version__"]
