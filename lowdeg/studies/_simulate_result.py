@@ -71,7 +71,7 @@ class Simulation(Result):
             yield Text(
                 f"The simulation uses the true activation. The estimator and its prediction truncate it at degree "
                 f"{self._problem.truncation}, and treat the higher modes, of variance {self.left_out:.4g}, as noise. "
-                "So z may be large where the standard error is below that.",
+                "So the prediction is approximate, and z may be large.",
                 tone="warning",
             )
         if self.method == "asymptotic":

@@ -146,7 +146,7 @@ def kernel_cost(n: int, d: int) -> tuple[float, float]:
 def drawing_cost(model: Any, sizes: Mapping[str, int], n: int) -> tuple[float, float]:
     """Seconds on one core, and bytes, for one teacher and its data. A user's model counts as one hidden layer."""
     d, width, rows = sizes["d"], max((size for name, size in sizes.items() if name != "d"), default=1), n + TESTS
-    fan_in = feature_count(d, model.k) if isinstance(model, Compositional) else d
+    fan_in = min(feature_count(d, model.k), 10**100) if isinstance(model, Compositional) else d
     hidden = 0 if isinstance(model, TwoLayer | Compositional) else rows * width
     work = (fan_in * width + rows * (d + width)) * 15 * ELEMENT + rows * fan_in * (ELEMENT + width * MULTIPLY_ADD)
     return work + 200 * CALL, 16.0 * (fan_in * width + rows * (d + 2) + hidden)

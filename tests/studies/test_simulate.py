@@ -192,6 +192,11 @@ def test_work_past_the_limits_is_refused(call, options):
         call("H4", **{"d": 16, "n": 100} | options)
 
 
+def test_a_teacher_too_large_for_a_float_is_refused():
+    with pytest.raises(ld.TooLargeError):
+        ld.simulate(ld.Compositional(50, inputs="sphere", first_layer="iid"), d=10**14, n=10)
+
+
 def test_the_estimate_grows_with_the_work_and_force_lifts_its_limit():
     small, large = _estimate("H4", d=16, n=100), _estimate("H4", d=16, n=10**9, force=True)
     assert large[0] > 1e4 * small[0]

@@ -61,6 +61,12 @@ class Network:
         """The degree of the moment tensor of each vertex that has one."""
         return {item.source: sum(self._degrees(item.axes)) for item in self.operands if item.kind == "moments"}
 
+    @property
+    def lookups(self) -> int:
+        """The number of entries in the index tables of all the pieces."""
+        tensors = [self.output, *(item.axes for item in self.operands if item.kind == "moments")]
+        return sum(math.prod(self.sizes[axis] for axis in axes) for axes in tensors)
+
     @cached_property
     def seconds(self) -> float:
         """The cost of one run, given the moment tensors."""

@@ -36,8 +36,8 @@ class Plan:
 
     @property
     def bytes(self) -> int:
-        """A bound on the memory that a fit adds to the training set."""
-        lookups = min(CACHE_BYTES + 4 * TABLE, 64 * self.stored)
+        """The memory that a fit adds to the training set, estimated from above."""
+        lookups = min(CACHE_BYTES, 4 * sum(route.lookups for route in self.routes.values())) + 64 * self.stored
         return 8 * (self.n * (self.d + 8) + 2 * self.stored + 8 * BLOCK) + lookups
 
     @property
