@@ -4,7 +4,7 @@ The names below are the public interface. Modules whose names start with an unde
 """
 
 from importlib import import_module as _import_module
-from typing import TYPE_CHECKING as _TYPE_CHECKING
+from typing import Any as _Any
 
 from lowdeg._errors import LowdegError, TooLargeError
 from lowdeg._version import __version__
@@ -44,12 +44,12 @@ _HOMES = {
 __all__ = ["LowdegError", "TooLargeError", "__version__"]
 __all__ += list(_HOMES)
 
-if not _TYPE_CHECKING:
 
-    def __getattr__(name):
-        if name not in _HOMES:
-            raise AttributeError(f"module 'lowdeg' has no attribute {name!r}")
-        return getattr(_import_module(f"lowdeg.{_HOMES[name]}"), name)
+def __getattr__(name: str) -> _Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'lowdeg' has no attribute {name!r}")
+    return getattr(_import_module(f"lowdeg.{_HOMES[name]}"), name)
 
-    def __dir__():
-        return sorted(__all__)
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -145,7 +145,7 @@ def read_overlaps(expression: sympy.Expr, what: str) -> tuple[OverlapRing, Polyn
 
 def parameter_name(leaf: sympy.Expr) -> str:
     """A generator's name that is the same wherever the same expression occurs."""
-    return "p_" + sympy.srepr(leaf).encode().hex()
+    return f"p_{sympy.srepr(leaf).encode().hex()}"
 
 
 def plain(expression: sympy.Expr) -> sympy.Expr:

@@ -75,7 +75,8 @@ class System:
 
     def solve(self) -> tuple[Projection, list[int]]:
         """Project on the range of M. Returns the projection, and the independent rows that it keeps."""
-        projection, kept = Projection(self.field), []
+        projection = Projection(self.field)
+        kept: list[int] = []
         for i, row in enumerate(self.matrix):
             *inner, norm, signal = (
                 self.field.ratio(top, self.bottom) for top in (*(row[j] for j in kept), row[i], self.vector[i])

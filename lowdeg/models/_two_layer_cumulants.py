@@ -1,7 +1,7 @@
 """The cumulants of a two-layer network with a polynomial activation."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import sympy
 
@@ -14,7 +14,11 @@ def _gaussian_moment(power: int) -> int:
     return 0 if power % 2 else math.prod(range(power - 1, 0, -2))
 
 
-SECOND_LAYER_MOMENTS = {"ones": lambda _: 1, "gaussian": _gaussian_moment, "rademacher": lambda power: 1 - power % 2}
+SECOND_LAYER_MOMENTS: dict[str, Callable[[int], int]] = {
+    "ones": lambda _: 1,
+    "gaussian": _gaussian_moment,
+    "rademacher": lambda power: 1 - power % 2,
+}
 
 
 class TwoLayerCumulants(MomentCumulants):

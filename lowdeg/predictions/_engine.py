@@ -10,7 +10,7 @@ import sympy
 
 from lowdeg.algebra._field import Ratio, common_denominator
 from lowdeg.algebra._overlaps import OverlapRing, read_overlaps
-from lowdeg.algebra._polynomials import Polynomial, context, split
+from lowdeg.algebra._polynomials import Polynomial, context, split, total
 from lowdeg.bases._diagram import Diagram
 from lowdeg.bases._graphs import Edges
 from lowdeg.bases._harmonics import project
@@ -44,7 +44,12 @@ class Engine:
             top = ring.with_squares(top, {0: 1, 1: 1})
         top, bottom = reduce_to(ring, top, {1: degree})
         harmonic, scalars = project(((0, 1, degree),) if degree else (), 2), context(["d", *ring.parameters])
-        parts = (top // ring.q[0][1] ** degree, lengths * bottom, sum(harmonic.terms.values()), harmonic.bottom)
+        parts = (
+            top // ring.q[0][1] ** degree,
+            lengths * bottom,
+            total(harmonic.bottom.context(), harmonic.terms.values()),
+            harmonic.bottom,
+        )
         weight, bottom, at_pole, divisor = (part.project_to_context(scalars) for part in parts)
         return Ratio(weight * at_pole, bottom * divisor)
 

@@ -89,7 +89,7 @@ def describe(model: Any) -> str:
     """Name a model for a title, with its formula as it was read."""
     if isinstance(model, TwoLayer):
         return model.activation._reading()
-    return repr(model) if type(model).__repr__ is not object.__repr__ else type(model).__name__
+    return type(model).__name__ if repr(model) == object.__repr__(model) else repr(model)
 
 
 def pose(model: Any, order: Any = 2, degrees: Any = None, label_powers: Any = (1,), diagrams: Any = None) -> Problem:

@@ -103,7 +103,8 @@ class Thresholds(Result):
         alphas = np.logspace(-12, 6, 721)
         visible = np.zeros(len(alphas), dtype=bool)
         for step in self.steps:
-            share = sympy.lambdify(ALPHA, (step.shape / step.height).subs(ones).evalf())(alphas) * np.ones(len(alphas))
+            formula = sympy.Mul(step.shape, sympy.Pow(step.height, -1)).subs(ones).evalf()
+            share = sympy.lambdify(ALPHA, formula)(alphas) * np.ones(len(alphas))
             visible |= (share > 0.005) & (share < 0.995)
             axes.plot(alphas, share, label=rf"mode {step.mode}, $\beta = {step.beta}$")
         axes.set(xscale="log", xlabel=r"$\alpha$", ylabel="share of the step's height", ylim=(-0.03, 1.03))
