@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from lowdeg.estimators._sums import _network, _pairs, _symmetric
 from lowdeg.estimators._sums._data import Data, as_points
 from lowdeg.estimators._sums._plan import candidates, plan
-from lowdeg.estimators._sums._symmetric import count, features, moments, tables
+from lowdeg.estimators._sums._symmetric import count, evaluate, features, moments, tables
 from lowdeg.estimators._sums._terms import Graph, Term, partition_count, unrestricted
 
 D, N = 3, 5
@@ -52,6 +52,12 @@ def test_moments_are_the_weighted_sums_of_the_monomials(d, degree):
 def test_monomials_factor_a_power_of_the_inner_product(degree):
     monomials = features(X.T, degree)
     assert monomials.T * tables(D).multinomials(degree) @ monomials == close((X @ X.T) ** degree)
+
+
+@pytest.mark.parametrize("degree", range(6))
+def test_polynomials_are_their_coefficients_times_the_monomials(degree):
+    coefficients = np.random.default_rng(3).normal(size=(2, count(D, degree)))
+    assert evaluate(coefficients, X.T, degree) == close(coefficients @ features(X.T, degree))
 
 
 @pytest.mark.parametrize("degrees", [(1, 1), (0, 2), (3, 2), (1, 3, 2), (2, 2, 2)])

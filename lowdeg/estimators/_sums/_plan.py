@@ -11,7 +11,7 @@ from lowdeg.estimators._sums._costs import BLOCK, ELEMENT, TABLE
 from lowdeg.estimators._sums._data import Data, as_points
 from lowdeg.estimators._sums._network import Network, networks
 from lowdeg.estimators._sums._pairs import Group, Kernel, grouped, is_lazy, is_pair, pair_sums, pairs_cost
-from lowdeg.estimators._sums._symmetric import CACHE_BYTES, Array, chunks, count, features, moments_cost
+from lowdeg.estimators._sums._symmetric import CACHE_BYTES, Array, chunks, count, evaluate, moments_cost
 from lowdeg.estimators._sums._terms import Graph, Term, Weight
 
 TESTS = 1000
@@ -102,9 +102,7 @@ class Fitted:
     def _factors(self, tests: Array) -> dict[Graph | Group, Array]:
         values: dict[Graph | Group, Array] = {}
         for degree, (names, matrix) in self.polynomials.items():
-            parts = chunks(tests.shape[1], BLOCK // 4 // matrix.shape[1])
-            table = np.hstack([matrix @ features(tests[:, part], degree) for part in parts])
-            values.update(zip(names, table, strict=True))
+            values.update(zip(names, evaluate(matrix, tests, degree), strict=True))
         if self.data is not None:
             values.update((graph, route.run(self.data, graph.weights, tests)) for graph, route in self.lazy.items())
             values.update(pair_sums(self.lazy_pairs, self.data, tests).items())
@@ -139,5 +137,5 @@ def candidates(terms: Collection[Term], d: int, n: int) -> list[Plan]:
 
 
 def _route_cost(graph: Graph, network: Network) -> float:
-    # Polynomials of one degree share the monomials of the test points, so each pays a part of those.
+    # A polynomial has still to be evaluated at the test points.
     return network.seconds + (0 if network.lazy else TESTS * count(network.d, graph.degree(0)) * ELEMENT / 2)

@@ -45,6 +45,20 @@ def features(points: Array, degree: int) -> Array:
     return level
 
 
+def evaluate(polynomials: Array, points: Array, degree: int) -> Array:
+    """The value at each point of each row of coefficients. The last variable is factored out, to save a degree."""
+    d, n = points.shape
+    if degree <= 1:
+        return polynomials @ features(points, degree)
+    values = np.zeros((len(polynomials), n))
+    for part in chunks(n, BLOCK // 4 // count(d, degree - 1)):
+        below = features(points[:, part], degree - 1)
+        for j in range(d):
+            start, stop = count(j, degree), count(j + 1, degree)
+            values[:, part] += (polynomials[:, start:stop] @ below[: stop - start]) * points[j, part]
+    return values
+
+
 def features_cost(d: int, degree: int, n: int) -> float:
     return CALL + (degree > 1) * (count(d + 1, degree) * n * ELEMENT + (degree - 1) * d * CALL)
 
