@@ -13,6 +13,8 @@ from lowdeg.algebra._polynomials import Polynomial, context, from_sympy, generat
 
 D = sympy.Symbol("d")
 _OVERLAP = re.compile(r"q_(\d+)_(\d+)", re.ASCII)
+# Substitution costs the square of the number of generators. With more points, one overlap at a time is faster.
+_FEW_POINTS = 5
 
 
 def overlap_name(i: int, j: int) -> str:
@@ -50,6 +52,8 @@ class OverlapRing:
 
     def adopt(self, polynomial: Polynomial, points: Sequence[int]) -> Polynomial:
         """Bring in a polynomial of another ring, whose point i is `points[i]` here."""
+        if polynomial.context() is self.context and list(points) == list(range(self.points)):
+            return polynomial
         # Not project_to_context: within one ring it ignores its mapping.
         images = [
             self.q[points[pair[0]]][points[pair[1]]] if (pair := overlap_pair(name)) else generator(self.context, name)
@@ -59,10 +63,13 @@ class OverlapRing:
 
     def by_degree(self, polynomial: Polynomial, point: int) -> list[Polynomial]:
         """The homogeneous parts of degree 0, 1, ... in one point."""
-        images = list(self.context.gens())
-        for other, position in enumerate(self.index[point]):
-            images[position] = images[position] * self.marker ** (2 if other == point else 1)
-        return split(polynomial.compose(*images), self.marker)
+        marked = {k: self.q[point][j] * self.marker ** (1 + (j == point)) for j, k in enumerate(self.index[point])}
+        if self.points <= _FEW_POINTS:
+            polynomial = polynomial.compose(*(marked.get(k, image) for k, image in enumerate(self.context.gens())))
+        else:
+            for overlap, image in zip(self.q[point], marked.values(), strict=True):
+                polynomial = self.sum(part * image**power for power, part in enumerate(split(polynomial, overlap)))
+        return split(polynomial, self.marker)
 
     def with_squares(self, polynomial: Polynomial, squares: Mapping[int, int]) -> Polynomial:
         """Put a number for q_ii at some of the points."""

@@ -21,11 +21,16 @@ def generator(ring: Context, name: str) -> Polynomial:
 
 def split(polynomial: Polynomial, variable: Polynomial) -> list[Polynomial]:
     """The coefficients of variable^0, variable^1, ..., up to the last that is not zero."""
-    parts = []
-    while not polynomial.is_zero():
-        polynomial, part = divmod(polynomial, variable)
-        parts.append(part)
-    return parts
+    if not polynomial:
+        return []
+    return _halves(polynomial, variable, int(polynomial.degrees()[variable.degrees().index(1)]) + 1)
+
+
+def _halves(polynomial: Polynomial, variable: Polynomial, count: int) -> list[Polynomial]:
+    if count == 1 or not polynomial:
+        return [polynomial] * count
+    high, low = divmod(polynomial, variable ** (count // 2))
+    return _halves(low, variable, count // 2) + _halves(high, variable, count - count // 2)
 
 
 def total(ring: Context, terms: Iterable[Polynomial]) -> Polynomial:
