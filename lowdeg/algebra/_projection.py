@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
+import flint
+import sympy
+
 from lowdeg.algebra._field import Field, Ratio
 from lowdeg.algebra._polynomials import Polynomial
 
@@ -86,12 +89,20 @@ class System:
         return projection, kept
 
     def independent(self) -> list[int]:
-        """The rows that are independent as functions, read at one point with 128-bit coordinates.
+        """The rows that are independent as functions, read at one point modulo a prime of 62 bits.
 
         Rows kept are certainly independent. A row is dropped wrongly only if that point is a root of a determinant.
         """
-        draws = random.Random(0)
-        return self.at({k: draws.getrandbits(128) for k in range(len(self.field.bases))}).solve()[1]
+        draws, radicands = random.Random(0), [-int(relation.coeffs()[-1]) for _, relation in self.field.roots]
+        prime = sympy.nextprime(2**61 + draws.getrandbits(60))
+        while not all(sympy.is_quad_residue(radicand, prime) for radicand in radicands):
+            prime = sympy.nextprime(prime)
+        point = [draws.randrange(prime) for _ in range(self.field.ring.nvars() - len(radicands))]
+        point += [sympy.sqrt_mod(radicand, prime) for radicand in radicands]
+        values = ([entry(*map(flint.fmpq, map(int, point))) for entry in row] for row in self.matrix)
+        residues = [[flint.nmod(value.p, prime) / value.q for value in row] for row in values]
+        echelon, rank = flint.nmod_mat(residues, prime).rref()
+        return [next(j for j in range(len(residues)) if echelon[i, j]) for i in range(rank)]
 
     def bordered(self) -> tuple[list[list[Polynomial]], Polynomial]:
         """[[M, R], [R', 0]] with the common factor taken out of each row and column, and the factor that this leaves.

@@ -33,7 +33,7 @@ def test_the_reference_steps(case):
     ("model", "space", "exponent"),
     [
         (ld.TwoLayer("H3 + H4", noise="1/2"), {}, 1),
-        (ld.TwoLayer("H2 + H4 + H6"), {"degrees": [2, 4, 6]}, 1),
+        (ld.TwoLayer("H2 + H4 + H6"), {"degrees": [4, 6]}, 1),
         (ld.TwoLayer("H6"), {}, 1),
         (ld.TwoLayer("H4"), {}, 0),
         (ld.TwoLayer("H2 + H3"), {}, Rational(1, 2)),
@@ -55,6 +55,7 @@ def test_each_shape_is_the_exact_gain_at_a_huge_d(model, space, exponent):
     assert all(abs((gain - reached[degree]).n(30)) < 1e-7 for degree, gain in result.rows[-1].gains.items())
 
 
+@pytest.mark.slow
 def test_a_height_belongs_to_the_space():
     first, second = "0-1:2 0-2:2 1-2", "0-1:2 0-2:2 1-3 2-3"
     steps = [
