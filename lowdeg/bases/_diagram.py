@@ -11,6 +11,7 @@ from typing import Any, Self
 
 from lowdeg._errors import LowdegError
 from lowdeg.bases._graphs import Edges, canonical_order, degrees_of, reordered
+from lowdeg.display._diagrams import diagram_svg
 
 _EDGE = re.compile(r"(\d{1,4})-(\d{1,4})(?::(\d{1,6}))?", re.ASCII)
 _LABEL = re.compile(r"y_?(\d{1,4})(?:(?:\^|\*\*)(\d{1,4}))?", re.ASCII)
@@ -111,6 +112,9 @@ class Diagram:
 
     def __repr__(self) -> str:
         return f"Diagram({str(self)!r})"
+
+    def _repr_svg_(self) -> str:
+        return diagram_svg(self._edges, self._powers)
 
 
 _Parts = tuple[set[int], Counter[tuple[int, int]], dict[int, int]]
