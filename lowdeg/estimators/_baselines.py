@@ -6,7 +6,7 @@ from lowdeg._errors import LowdegError
 from lowdeg.estimators import _kernels as kernels
 from lowdeg.estimators._kernel_ridge import LIMITS, Fit, kernel_ridge
 from lowdeg.estimators._kernels import Array, Kernel
-from lowdeg.estimators._shallow import PENALTIES, training_steps, two_layer
+from lowdeg.estimators._shallow import training_steps, two_layer
 
 KERNELS = ("polynomial", "rbf", "nngp", "ntk")
 BASELINES = (*KERNELS, "random-features", "two-layer")
@@ -48,7 +48,7 @@ def fit_baseline(name: str, X: Array, y: Array, *, seed: int = 0, degree: int = 
 def baseline_cost(name: str, n: int, d: int) -> tuple[float, float]:
     """Roughly the seconds on one core and the bytes that `fit_baseline` takes, the data aside."""
     if name == "two-layer":
-        return len(PENALTIES) * training_steps(n) * (2e-4 + 3e-6 * d), 1e8
+        return training_steps(n) * (1e-3 + 2e-5 * d), 1e8
     if name == "random-features":
         return 3 + 1.5e-4 * n, 2e8
     held = min(n, LIMITS.iterative)

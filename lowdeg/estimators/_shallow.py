@@ -13,28 +13,26 @@ from lowdeg._errors import LowdegError
 from lowdeg.estimators._kernel_ridge import Fit
 from lowdeg.estimators._kernels import Array
 
-NEURONS = 256
-PENALTIES = (1e-4, 1e-3, 1e-2)
-
+# Neurons, learning rate and weight decay: for a few clear directions, for noisy labels, and for many directions.
+_SETTINGS = ((256, 0.03, 3e-4), (256, 0.01, 1e-2), (1024, 0.003, 3e-5))
 _BATCH = 128
-_RATE = 0.03
-_CHECKS = 30
+_CHECKS = 10
 
 
 def training_steps(n: int) -> int:
-    """About 50 passes over the data, within bounds that keep a fit between seconds and a minute."""
+    """About 50 passes over the data, within bounds that keep a fit between seconds and two minutes."""
     return min(max(50 * n // _BATCH, 5000), 30_000)
 
 
 def two_layer(X: Array, y: Array, seed: int) -> Fit:
-    """Train both layers by Adam with a cosine schedule. Held-out rows choose the weight decay and the step to keep."""
+    """Train both layers by Adam with a cosine schedule. Held-out rows choose the setting and the step to keep."""
     if len(y) < 10:
         raise LowdegError(f"n={len(y)} is too few for the two-layer network, which holds rows out. Give at least 10.")
     level, scale, held = y.mean(), y.std() or 1.0, min(len(y) // 10, 5000)
     labels = ((y - level) / scale).astype(np.float32)
     best: tuple[float, float, list[Array]] = (math.inf, 0.0, [])
-    for penalty in PENALTIES:
-        for layers in _descend(X[held:], labels[held:], penalty, np.random.default_rng(seed)):
+    for width, rate, penalty in _SETTINGS:
+        for layers in _descend(X[held:], labels[held:], width, rate, penalty, np.random.default_rng(seed)):
             error = float(np.mean((_forward(layers, X[:held])[1] - labels[:held]) ** 2))
             if error < best[0]:
                 best = error, penalty, [layer.copy() for layer in layers]
@@ -57,17 +55,19 @@ def _gradients(layers: list[Array], X: Array, y: Array, penalty: float) -> list[
     return [first, errors @ active * readout, errors @ hidden + penalty * readout, errors.sum(keepdims=True)]
 
 
-def _descend(X: Array, y: Array, penalty: float, rng: np.random.Generator) -> Iterator[list[Array]]:
+def _descend(
+    X: Array, y: Array, width: int, peak_rate: float, penalty: float, rng: np.random.Generator
+) -> Iterator[list[Array]]:
     """Yield the layers at the start, where they predict 0, at regular steps, and at the end."""
     d, steps = X.shape[1], training_steps(len(y))
-    weights = rng.standard_normal((d, NEURONS), dtype=np.float32) / math.sqrt(d)
-    layers = [weights, *(np.zeros(size, np.float32) for size in (NEURONS, NEURONS, 1))]
+    weights = rng.standard_normal((d, width), dtype=np.float32) / math.sqrt(d)
+    layers = [weights, *(np.zeros(size, np.float32) for size in (width, width, 1))]
     means, squares = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
     for step in range(steps):
         if step % (steps // _CHECKS) == 0:
             yield layers
         rows = rng.integers(len(y), size=_BATCH)
-        rate = _RATE * min(1, (step + 1) / 100) * (1 + math.cos(math.pi * step / steps)) / 2
+        rate = peak_rate * min(1, (step + 1) / 100) * (1 + math.cos(math.pi * step / steps)) / 2
         gradients = _gradients(layers, X[rows].astype(np.float32), y[rows], penalty)
         for layer, gradient, mean, square in zip(layers, gradients, means, squares, strict=True):
             mean += 0.1 * (gradient - mean)

@@ -104,7 +104,7 @@ def test_relu_kernels_are_the_means_over_random_neurons():
     assert np.all(np.abs(gap) < 4 * nngp.std(axis=0) / np.sqrt(len(nngp)))
 
 
-@pytest.mark.parametrize("name", BASELINES)
+@pytest.mark.parametrize("name", [*BASELINES[:-1], pytest.param(BASELINES[-1], marks=pytest.mark.slow)])
 def test_every_baseline_learns_a_smooth_target(name):
     (X, y), (points, labels) = data(600, noise=0), data(1000, 1, noise=0)
     assert np.mean((fit_baseline(name, X, y).predict(points) - labels) ** 2) < 0.05 * labels.var()
