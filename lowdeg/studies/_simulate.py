@@ -138,7 +138,7 @@ class Experiment:
         """Seconds on one core, and bytes, for one trial."""
         first = self.spaces[0]
         fits: list[tuple[float, float]] = [(space.plan(n).seconds, space.plan(n).bytes) for space in self.spaces]
-        fits += [kernel_cost(n, first.basis.d)] * (n <= self.kernel_limit)
+        fits += [kernel_cost(first, n)] * (n <= self.kernel_limit)
         seconds, memory = drawing_cost(first.model, first.sizes, n)
         return seconds + sum(cost[0] for cost in fits), memory + max(cost[1] for cost in fits)
 

@@ -66,12 +66,12 @@ class Simulation(Result):
         yield from self._warnings()
         yield Plot("simulation", self._draw, "Simulated errors, with bars of one standard error, and their prediction.")
 
-    def _warnings(self) -> Iterator[Text]:
+    def _warnings(self, opening: str = "The") -> Iterator[Text]:
         if self.left_out is not None:
             yield Text(
-                f"The simulation uses the true activation. The estimator and its prediction truncate it at degree "
-                f"{self._problem.truncation}, and treat the higher modes, of variance {self.left_out:.4g}, as noise. "
-                "So the prediction is approximate, and z may be large.",
+                f"The simulation uses the true activation. {opening} estimator and its prediction truncate it at "
+                f"degree {self._problem.truncation}, and treat the higher modes, of variance {self.left_out:.4g}, as "
+                "noise. So that prediction is approximate, and z may be large.",
                 tone="warning",
             )
         if self.method == "asymptotic":

@@ -16,7 +16,7 @@ from lowdeg.estimators._kernels import Kernel, dot_product
 from lowdeg.estimators._optimal import MAX_BYTES, Optimal
 from lowdeg.estimators._sums._costs import CALL, ELEMENT, MULTIPLY_ADD
 from lowdeg.estimators._sums._plan import TESTS
-from lowdeg.estimators._sums._symmetric import Array
+from lowdeg.estimators._sums._symmetric import Array, chunks
 from lowdeg.models._compositional import Compositional
 from lowdeg.models._features import feature_count
 from lowdeg.models._inputs import draw_inputs
@@ -126,8 +126,10 @@ def draw_teacher(
 def own_kernel(optimal: Optimal) -> Learner:
     """Kernel ridge regression with the labels' own covariance, and the noise as its ridge: the best linear rule."""
     model, basis = optimal.model, optimal.basis
-    whole = isinstance(model, TwoLayer) and not model.activation.is_polynomial and basis.sphere
-    kernel = dot_product(network_kernel(model.activation)) if whole else Kernel(basis.covariance.between)
+    whole = _has_whole_kernel(optimal)
+    gram = dot_product(network_kernel(model.activation)).gram if whole else basis.covariance.between
+    # Strips that stay in the processor's cache are several times faster than the whole matrix at once.
+    kernel = Kernel(lambda a, b: np.vstack([gram(a[part], b) for part in chunks(len(a), max(32, 65536 // len(b)))]))
 
     def learn(inputs: Array, labels: Array) -> Callable[[Array], Array]:
         noise = float(model.noise if whole else np.mean(basis.variance.at(inputs) - basis.covariance.at(inputs)))
@@ -138,9 +140,15 @@ def own_kernel(optimal: Optimal) -> Learner:
     return learn
 
 
-def kernel_cost(n: int, d: int) -> tuple[float, float]:
+def kernel_cost(optimal: Optimal, n: int) -> tuple[float, float]:
     """Seconds on one core, and bytes."""
-    return n**3 / 5 * MULTIPLY_ADD + n * (n + TESTS) * (d * MULTIPLY_ADD + 12 * ELEMENT), 40.0 * n * (n + TESTS)
+    entry = optimal.basis.d * MULTIPLY_ADD + (45 if _has_whole_kernel(optimal) else 12) * ELEMENT
+    return n**3 / 5 * MULTIPLY_ADD + n * (n + TESTS) * entry, 24.0 * n * (n + TESTS)
+
+
+def _has_whole_kernel(optimal: Optimal) -> bool:
+    """On the sphere, an activation that the estimator truncates still has a known kernel."""
+    return optimal.problem.truncation is not None and optimal.basis.sphere
 
 
 def drawing_cost(model: Any, sizes: Mapping[str, int], n: int) -> tuple[float, float]:

@@ -23,8 +23,8 @@ from lowdeg.studies._validate_result import Trace, Validation, ValidationRow, la
 
 _TRIALS = 200
 _KERNEL_LIMIT = 2048
-_SECONDS_A_TRIAL = 1.2
-"""By the planner's prices. With the default trials, two cores then take about two minutes."""
+_SECONDS_A_TRIAL = 0.9
+"""For the three largest n, which take most of the time. With the default trials, two cores then take about two minutes."""
 _DIMENSIONS = (4, 6, 8, 10, 12, 16, 20, 24, 32)
 _LARGE_DIMENSIONS = (10**2, 10**4, 10**12)
 _MOST_POINTS = 10
@@ -102,7 +102,7 @@ def _choose(problems: list[Problem], dimensions: Any, trials: int, seed: Number,
         first, last = _doublings(experiment, 0.1), _doublings(experiment, 0.88)
         for top in range(last, 0, -1):
             counts = _ladder(first, top)
-            if sum(experiment.trial_cost(n)[0] for n in counts) <= _SECONDS_A_TRIAL:
+            if sum(experiment.trial_cost(n)[0] for n in counts[-3:]) <= _SECONDS_A_TRIAL:
                 break
             if chosen is not None:
                 return chosen

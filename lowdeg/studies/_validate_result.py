@@ -119,7 +119,7 @@ class Validation(Result):
     def _verdict(self) -> Text:
         allowance = max(row.allowance for row in self.rows)
         reach = f"{_TOLERANCE} standard errors"
-        reach += f" (plus, at order 2, an allowance of {allowance:.2g} for truncation)" * bool(allowance)
+        reach += f" (plus an allowance of {allowance:.2g} for truncation where it applies)" * bool(allowance)
         if not self.agrees:
             missed = [f"order {row.order} at n = {row.n} (z = {row.z:.1f})" for row in self.rows if not row._agrees]
             text = f"Simulation disagrees with the prediction, by more than {reach}, for {', '.join(missed)}."
@@ -145,7 +145,9 @@ class Validation(Result):
         columns = ["mode", "beta", "height", *["shape"] * (not long), "diagram", "method"]
         yield Table(["order", *columns], [[order, *(getattr(s, name) for name in columns)] for order, s in steps])
         if long:
-            yield Facts({f"shape, order {order}, mode {s.mode} at {s.beta}": s.shape for order, s in steps})
+            yield Table(["order", "mode", "beta", "shape"], [[order, s.mode, s.beta, s.shape] for order, s in steps])
+        if second.left_out is not None:
+            yield Text(f"The list of steps ends at degree {second._problem.truncation}.")
         if paired := [step for step in second.steps if step.diagram.order == 2]:
             yield Text(
                 "A diagram alone gains the square of its correlation R with the label, over its mean square M. For the "
@@ -161,7 +163,8 @@ class Validation(Result):
 
     def _simulation(self) -> Iterator[Block]:
         yield Heading(f"The simulation, at d = m = {self.sizes['d']}")
-        yield from self._simulations[1]._warnings()
+        cut = "At order 1, the prediction is exact. At order 2, the" if not self.rows[0].allowance else "The"
+        yield from self._simulations[1]._warnings(cut)
         yield Plot(
             "simulation",
             self._draw_simulation,
@@ -212,7 +215,7 @@ class Validation(Result):
             if any(row.allowance for row in rows):
                 reach = [_TOLERANCE + row.allowance / row.stderr for row in rows]
                 style: dict[str, Any] = {"color": COLOURS[index], "alpha": 0.1, "linewidth": 0}
-                scores.fill_between(counts, [-r for r in reach], reach, label="allowance at order 2", **style)
+                scores.fill_between(counts, [-r for r in reach], reach, label=f"allowance, {label}", **style)
         draw_kernel(errors, self._simulations[0].rows)
         scores.axhspan(-_TOLERANCE, _TOLERANCE, color=GREY, alpha=0.13, linewidth=0)
         scores.axhline(0, color=GREY, linewidth=0.8)
@@ -221,7 +224,7 @@ class Validation(Result):
         errors.set_ylim(bottom=-0.03 * errors.get_ylim()[1])
         scores.set(xscale="log", xlabel="samples $n$", ylabel="$z$-score", ylim=(-extent, extent))
         errors.legend()
-        scores.legend(loc="upper center", ncols=3)
+        scores.legend(loc="upper center", ncols=4)
 
 
 def last_beta(results: Sequence[Thresholds]) -> float:
