@@ -24,7 +24,7 @@ from lowdeg.studies._validate_result import Trace, Validation, ValidationRow, la
 _TRIALS = 200
 _KERNEL_LIMIT = 2048
 _SECONDS_A_TRIAL = 0.9
-"""For the three largest n, which take most of the time. With the default trials, two cores then take about two minutes."""
+"""For the three largest n, which take most of the time. The default trials then take two cores about two minutes."""
 _DIMENSIONS = (4, 6, 8, 10, 12, 16, 20, 24, 32)
 _LARGE_DIMENSIONS = (10**2, 10**4, 10**12)
 _MOST_POINTS = 10
