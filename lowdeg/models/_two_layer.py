@@ -1,5 +1,6 @@
 """The random two-layer network of Semerjian's talk."""
 
+import copy
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -119,7 +120,12 @@ class TwoLayer:
         if not kept:
             raise LowdegError(f"{self.activation} has no mode up to degree {degree}. List higher --degrees.")
         network = TwoLayer(kept, inputs=self.inputs, second_layer=self.second_layer, first_layer=self.first_layer)
-        vars(network)["noise"] = self.noise + self._tail(degree)
+        return network._with_noise(self.noise + self._tail(degree))
+
+    def _with_noise(self, noise: sympy.Expr) -> "TwoLayer":
+        """A copy with this noise as it is, floats included."""
+        network = copy.copy(self)
+        vars(network)["noise"] = noise
         return network
 
     def _tail(self, degree: int) -> sympy.Expr:

@@ -148,12 +148,7 @@ def thresholds(
     else:
         # At order 1 and large d, higher modes are exactly noise to a lower one.
         method = "exact" if problem.truncation is None or problem.is_one_sample else "truncated"
-        space, staircase = problem.diagrams(force=force, large_d=True), Staircase(problem.polynomial, scaling)
-        variance = problem.shown(staircase.variance())
-        steps = [
-            replace(step, **{name: problem.shown(getattr(step, name)) for name in ("height", "shape", "R", "M")})
-            for step in staircase.steps(space, method)
-        ]
+        variance, steps = _derived(problem, scaling, method, force)
     name = describe(problem.model)
     return Thresholds(name, method, problem.space.order, scaling, variance, problem.left_out, tuple(steps), problem)
 
@@ -177,6 +172,26 @@ def _scaling(model: Any, gamma: Any, width_exponent: Any) -> dict[str, sympy.Exp
     if exponent == 0 and not factor.is_Integer:
         raise LowdegError(f"With width_exponent=0, gamma={gamma} is the number of neurons. Give a whole number.")
     return {name: size.subs(GAMMA, factor) for name, size in scaling.items()}
+
+
+def _derived(
+    problem: Problem, scaling: Mapping[str, sympy.Expr], method: str, force: bool
+) -> tuple[sympy.Expr, list[Step]]:
+    space, network, known = problem.diagrams(force=force, large_d=True), problem.polynomial, {}
+    if problem.truncation is not None:
+        # A variance such as that of relu(z - 1) is a long expression. As one symbol it keeps the shapes short.
+        total = sympy.Symbol("total_variance")
+        known[total] = problem.model.activation.variance + problem.model.noise
+        network = network._with_noise(total - network.activation.variance)
+
+    def shown(value: sympy.Expr) -> sympy.Expr:
+        return problem.shown(value.xreplace(known))
+
+    staircase = Staircase(network, scaling)
+    return shown(staircase.variance()), [
+        replace(step, **{name: shown(getattr(step, name)) for name in ("height", "shape", "R", "M")})
+        for step in staircase.steps(space, method)
+    ]
 
 
 def _counted(problem: Problem, scaling: Mapping[str, sympy.Expr], own_degrees: bool, force: bool) -> list[Step]:
