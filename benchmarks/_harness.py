@@ -34,11 +34,11 @@ def compare(title, *, product, baseline, equal, target=None, repeats=1):
     """
     rounds = [(_once(product), _once(baseline)) for _ in range(repeats)]
     ours, theirs = (min(runs, key=lambda run: run.seconds) for runs in zip(*rounds, strict=True))
-    assert equal(ours.value, theirs.value), f"{title}: the product and its baseline disagree"
     ratio = theirs.seconds / ours.seconds
     verdict = "" if target is None else f", target {target}x {'met' if ratio >= target else 'MISSED'}"
     print(f"  {title}\n    product  {ours}\n    baseline {theirs}")
     print(f"    ratio {ratio:.1f}x ({theirs.cpu_seconds / ours.cpu_seconds:.1f}x in CPU time){verdict}", flush=True)
+    assert equal(ours.value, theirs.value), f"{title}: the product and its baseline disagree"
     return ours, theirs
 
 

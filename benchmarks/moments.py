@@ -9,7 +9,7 @@ from benchmarks._harness import compare, measure
 from lowdeg import Compositional, HierarchicalSpectralRegressor
 from lowdeg.estimators._eigen import leading_eigenpairs
 from lowdeg.estimators._moments import dense_flops, moment_matrix, moment_product
-from lowdeg.models._features import feature_columns, feature_count, hermite_features, tile_width
+from lowdeg.models._features import feature_count, hermite_features, tile_width
 
 
 def problem(degree, d, n):
@@ -28,30 +28,40 @@ def features_then_gemm(chunks, degree):
     return (total - weight * np.eye(len(total))) / n
 
 
+def quadratic_features(columns, tile):
+    features, row = tile[:, : columns.shape[1]], 0
+    for i, column in enumerate(columns):
+        np.multiply(columns[i:], column, out=features[row : row + len(columns) - i])
+        features[row] = (features[row] - 1) * 0.5**0.5
+        row += len(columns) - i
+    return features
+
+
 def subspace_iteration(chunks, d, rank, passes=15, spare=10):
-    """The authors' solver, given this package's float32 features in cache-sized tiles."""
+    """The authors' solver, on float32 features in one reused tile that fits the cache."""
     basis = np.linalg.qr(np.random.default_rng(0).standard_normal((feature_count(d, 2), rank + spare)))[0]
     width = tile_width(len(basis), None)
+    tile = np.empty((len(basis), width), np.float32)
     for _ in range(passes):
         image, single = np.zeros_like(basis), basis.T.astype(np.float32)
         for X, y in chunks:
             for start in range(0, len(y), width):
-                features = feature_columns(X[start : start + width].T.copy(), 2)
+                features = quadratic_features(X[start : start + width].T.copy(), tile)
                 image += features @ ((single @ features) * y[start : start + width]).T
         values, rotation = np.linalg.eigh(basis.T @ image)
         basis = np.linalg.qr(image @ rotation[:, np.argsort(-np.abs(values))])[0]
     return basis[:, :rank].T
 
 
+@threadpool_limits.wrap(1)
 def dense(degree, d, target):
     _, chunks = problem(degree, d, 10**5)
     compare(
-        f"Dense moment matrix, k = {degree}, d = {d}, n = 10^5, against features and then one GEMM per chunk",
+        f"Dense moment matrix, k = {degree}, d = {d}, n = 10^5, one core, against features and one GEMM per chunk",
         product=lambda: moment_matrix(chunks, d, degree),
         baseline=lambda: features_then_gemm(chunks, degree),
         equal=lambda ours, theirs: np.abs(ours - theirs).max() < 1e-4 * np.abs(theirs).max(),
         target=target,
-        repeats=2,
     )
 
 
@@ -63,6 +73,7 @@ def bench_dense_k3():
     dense(3, 24, target=4)
 
 
+@threadpool_limits.wrap(1)
 def bench_subspace():
     d, n = 100, 10**6
     teacher, chunks = problem(2, d, n)
@@ -74,14 +85,17 @@ def bench_subspace():
     def product():
         return leading_eigenpairs(chunks, n=n, d=d, degree=2, count=rank, rng=np.random.default_rng(0)).vectors[:rank]
 
-    ours, theirs = compare(
-        "Leading subspace, k = 2, d = 100, n = 10^6, against 15 passes of subspace iteration with block d1 + 10",
+    def as_good(ours, theirs):
+        print(f"    overlap with the teacher {overlap(ours):.4f}, baseline {overlap(theirs):.4f}")
+        return overlap(ours) > overlap(theirs) - 0.002
+
+    compare(
+        "Leading subspace, k = 2, d = 100, n = 10^6, one core, against 15 passes of subspace iteration, block d1 + 10",
         product=product,
         baseline=lambda: subspace_iteration(chunks, d, rank),
-        equal=lambda ours, theirs: overlap(ours) > overlap(theirs) - 0.002,
+        equal=as_good,
         target=3,
     )
-    print(f"    overlap with the teacher {overlap(ours.value):.4f}, baseline {overlap(theirs.value):.4f}")
 
 
 def bench_rates():
@@ -106,6 +120,7 @@ def bench_rates():
         print(f"  {title}: one core {shares[0]}, two {shares[1]}, gain {rates[1] / rates[0]:.2f}x", flush=True)
 
 
+@threadpool_limits.wrap(1)
 def bench_growth():
     """Time and allocated memory at ten times n, from a source of chunks whose drawing is in the time."""
     teacher = Compositional(spectrum="flat").teacher(40)

@@ -2,13 +2,14 @@
 
     python numerics/sample_counts.py [TABLE ...]
 
-writes results/counts-TABLE.csv and prints its medians. Errors are over var y, on 10000 new samples. The seeds 0 to 4
-were not used to tune the estimator. Kernels take minutes, so they are fitted for seed 0 only.
+adds the missing rows to results/sample-counts.csv, and prints its medians. Delete the file to start afresh. Errors are
+over var y, on 10000 new samples. These teachers were not used to tune the estimator. Kernels are slow, and are fitted
+for seed 0 only.
 """
 
 import sys
 import warnings
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass
 from itertools import product
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from lowdeg.estimators._baselines import KERNELS, candidates, fit_baseline
 from lowdeg.estimators._hierarchical import NoSignalWarning
 from lowdeg.predictions._compositional import kernel_curve
 
-RESULTS = Path(__file__).parent / "results"
+FILE = Path(__file__).parent / "results" / "sample-counts.csv"
 SEEDS = range(5)
 
 
@@ -49,13 +50,12 @@ GIVEN += [in_units(3, 14, *target, 4) for target in TARGETS]
 FEWER = [in_units(2, 40, *target, units) for target, units in zip(TARGETS, [1.25, 2, 1.25, 2], strict=True)]
 AUTOMATIC = [in_units(2, 30, *target, 4) for target in TARGETS]
 TABLES = {
-    "paper": [*product(ALGORITHM_ONE, ["paper", "predicted-kernel"], SEEDS)],
-    "refined": [*product(GIVEN + FEWER, ["refined"], SEEDS)],
-    "random": [*product(GIVEN, ["random"], SEEDS)],
-    "automatic": [*product(AUTOMATIC, ["automatic"], SEEDS)],
-    "kernels": [*product(GIVEN, KERNELS, [0])],
-    "kernels-automatic": [*product(AUTOMATIC, KERNELS, [0])],
+    "paper": [*product(ALGORITHM_ONE, ["paper"], SEEDS), *product(ALGORITHM_ONE, ["predicted-kernel"], [0])],
+    "refined": [*product(GIVEN + FEWER, ["refined"], SEEDS), *product(GIVEN, KERNELS, [0])],
+    "random": [*product(GIVEN, ["random"], SEEDS), *product(GIVEN, KERNELS, [0])],
+    "automatic": [*product(AUTOMATIC, ["automatic"], SEEDS), *product(AUTOMATIC, KERNELS, [0])],
 }
+KEYS = ["k", "d", "spectrum", "link", "n", "method", "seed"]
 
 
 def trial(setting, method, seed):
@@ -80,12 +80,22 @@ def trial(setting, method, seed):
     return row | {"mse": np.mean((model.predict(points) - labels) ** 2) / labels.var()}
 
 
+def complete(cells):
+    """Compute the cells that the file lacks, the slowest last, and save after each."""
+    rows = pd.read_csv(FILE).to_dict("records") if FILE.exists() else []
+    done = {tuple(row[key] for key in KEYS) for row in rows}
+    missing = [cell for cell in dict.fromkeys(cells) if (*astuple(cell[0]), *cell[1:]) not in done]
+    missing.sort(key=lambda cell: (cell[1] in KERNELS, cell[1] == "rbf"))
+    for row in Parallel(2, batch_size=1, return_as="generator_unordered")(delayed(trial)(*cell) for cell in missing):
+        rows.append(row)
+        table = pd.DataFrame(rows, columns=[*KEYS, "mse", "overlap", "degree", "rank"]).sort_values(KEYS)
+        table.to_csv(FILE.with_suffix(".part"), index=False, float_format="%.4g")
+        FILE.with_suffix(".part").replace(FILE)
+
+
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(TABLES):
         sys.exit(f"No table is called {', '.join(sorted(unknown))}. Choose from {', '.join(TABLES)}.")
-    RESULTS.mkdir(exist_ok=True)
-    for name in sys.argv[1:] or TABLES:
-        table = pd.DataFrame(Parallel(n_jobs=2)(delayed(trial)(*cell) for cell in TABLES[name]))
-        table.to_csv(RESULTS / f"counts-{name}.csv", index=False, float_format="%.4g")
-        groups = table.drop(columns="seed").groupby(["k", "d", "spectrum", "link", "n", "method"])
-        print(groups.median().assign(worst=groups["mse"].max()).round(4).to_string(), flush=True)
+    complete([cell for name in sys.argv[1:] or TABLES for cell in TABLES[name]])
+    groups = pd.read_csv(FILE).drop(columns="seed").groupby(KEYS[:-1])
+    print(groups.median().assign(worst=groups["mse"].max()).round(4).to_string())

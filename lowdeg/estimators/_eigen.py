@@ -50,7 +50,7 @@ def leading_eigenpairs(
     rng: np.random.Generator,
     device: str | None = None,
     start: Floats | None = None,
-    tolerance: float = 0.05,
+    tolerance: float = 0.03,
 ) -> Eigenpairs:
     """Solve for the `count` leading pairs of the moment matrix of n samples, by the route estimated to be cheaper.
 

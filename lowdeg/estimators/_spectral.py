@@ -63,6 +63,7 @@ class Weighted:
 def eigenpairs(
     task: Task, chunks: Chunks, n: int, degree: int, count: int, start: Floats | None = None, tolerance: float = 0.05
 ) -> Eigenpairs:
+    """The tolerance is loose because the chosen fit is solved a second time, from this solution."""
     return leading_eigenpairs(
         chunks, n=n, d=task.d, degree=degree, count=count, rng=task.rng, device=task.device, start=start,
         tolerance=tolerance,
