@@ -65,6 +65,28 @@ def dense(degree, d, target):
     )
 
 
+def bench_rates():
+    """Each kernel's flops per second as a share of sgemm's, on one core and on two."""
+    square = np.random.default_rng(0).standard_normal((3000, 3000), dtype=np.float32)
+    n, block = 10**5, np.random.default_rng(0).standard_normal((12, feature_count(100, 2)))
+    two, three, wide = (problem(degree, d, n)[1] for degree, d in [(2, 60), (3, 24), (2, 100)])
+    jobs = {
+        "sgemm, 3000 x 3000": (lambda: square @ square.copy(), 2 * 3000**3),
+        "dense, k = 2, d = 60": (lambda: moment_matrix(two, 60, 2), n * dense_flops(60, 2)),
+        "dense, k = 3, d = 24": (lambda: moment_matrix(three, 24, 3), n * dense_flops(24, 3)),
+        "one pass, k = 2, d = 100, block 12": (lambda: moment_product(wide, block, 100, 2), 4 * n * block.size),
+    }
+    sgemm = None
+    for title, (job, flops) in jobs.items():
+        rates = []
+        for threads in (1, 2):
+            with threadpool_limits(threads):
+                rates.append(flops / measure(job, repeats=2).seconds / 1e9)
+        sgemm = sgemm or rates
+        shares = [f"{rate:.0f} GFLOP/s ({rate / peak:.0%})" for rate, peak in zip(rates, sgemm, strict=True)]
+        print(f"  {title}: one core {shares[0]}, two {shares[1]}, gain {rates[1] / rates[0]:.2f}x", flush=True)
+
+
 def bench_dense_k2():
     dense(2, 60, target=3)
 
@@ -96,28 +118,6 @@ def bench_subspace():
         equal=as_good,
         target=3,
     )
-
-
-def bench_rates():
-    """Each kernel's flops per second as a share of sgemm's, on one core and on two."""
-    square = np.random.default_rng(0).standard_normal((3000, 3000), dtype=np.float32)
-    n, block = 10**5, np.random.default_rng(0).standard_normal((12, feature_count(100, 2)))
-    two, three, wide = (problem(degree, d, n)[1] for degree, d in [(2, 60), (3, 24), (2, 100)])
-    jobs = {
-        "sgemm, 3000 x 3000": (lambda: square @ square.copy(), 2 * 3000**3),
-        "dense, k = 2, d = 60": (lambda: moment_matrix(two, 60, 2), n * dense_flops(60, 2)),
-        "dense, k = 3, d = 24": (lambda: moment_matrix(three, 24, 3), n * dense_flops(24, 3)),
-        "one pass, k = 2, d = 100, block 12": (lambda: moment_product(wide, block, 100, 2), 4 * n * block.size),
-    }
-    sgemm = None
-    for title, (job, flops) in jobs.items():
-        rates = []
-        for threads in (1, 2):
-            with threadpool_limits(threads):
-                rates.append(flops / measure(job, repeats=2).seconds / 1e9)
-        sgemm = sgemm or rates
-        shares = [f"{rate:.0f} GFLOP/s ({rate / peak:.0%})" for rate, peak in zip(rates, sgemm, strict=True)]
-        print(f"  {title}: one core {shares[0]}, two {shares[1]}, gain {rates[1] / rates[0]:.2f}x", flush=True)
 
 
 @threadpool_limits.wrap(1)

@@ -52,7 +52,7 @@ AUTOMATIC = [in_units(2, 30, *target, 4) for target in TARGETS]
 TABLES = {
     "paper": [*product(ALGORITHM_ONE, ["paper"], SEEDS), *product(ALGORITHM_ONE, ["predicted-kernel"], [0])],
     "refined": [*product(GIVEN + FEWER, ["refined"], SEEDS), *product(GIVEN, KERNELS, [0])],
-    "random": [*product(GIVEN, ["random"], SEEDS), *product(GIVEN, KERNELS, [0])],
+    "random": [*product(GIVEN, ["random"], SEEDS)],
     "automatic": [*product(AUTOMATIC, ["automatic"], SEEDS), *product(AUTOMATIC, KERNELS, [0])],
 }
 KEYS = ["k", "d", "spectrum", "link", "n", "method", "seed"]
@@ -85,7 +85,7 @@ def complete(cells):
     rows = pd.read_csv(FILE).to_dict("records") if FILE.exists() else []
     done = {tuple(row[key] for key in KEYS) for row in rows}
     missing = [cell for cell in dict.fromkeys(cells) if (*astuple(cell[0]), *cell[1:]) not in done]
-    missing.sort(key=lambda cell: (cell[1] in KERNELS, cell[1] == "rbf"))
+    missing.sort(key=lambda cell: (cell[1] in KERNELS, cell[1] == "rbf", cell[1] == "nngp"))
     for row in Parallel(2, batch_size=1, return_as="generator_unordered")(delayed(trial)(*cell) for cell in missing):
         rows.append(row)
         table = pd.DataFrame(rows, columns=[*KEYS, "mse", "overlap", "degree", "rank"]).sort_values(KEYS)
