@@ -1,4 +1,4 @@
-"""The talk asks whether the errors are universal in the law of the first-layer weights. Simulation says yes.
+"""The talk asks whether the errors are universal in the law of the first-layer weights. Simulation supports it.
 
 The exact prediction is for Gaussian weights. With other weights of mean 0 and variance 1 it is wrong at a small d, and
 the gap closes as d grows with n in the middle of the step. This is simulated evidence, not a derivation.

@@ -99,7 +99,7 @@ class Validation(Result):
         yield from self._theory()
         yield from self._simulation()
         if self.hierarchical is not None:
-            yield Heading("What depth buys: the hierarchical method beside kernels")
+            yield Heading(f"What depth buys: the hierarchical method beside kernels, at d = {self.hierarchical.d}")
             yield Text(
                 "A deeper target, a quadratic form of a few quadratic features, is learnt layer by layer and by two "
                 "kernels. The method paper is Algorithm 1 of Tabanelli et al., which needs more samples than this "
