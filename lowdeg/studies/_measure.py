@@ -38,7 +38,7 @@ class Threshold:
     """The exponent of one family of curves, by crossings (`beta`) and by `collapse`, each with a 95% interval.
 
     `predicted` is the same slope of the theory's crossings at these sizes, and `limit` is its value as d grows.
-    `agrees` says whether the interval holds `predicted`. `inseparable` lists the candidate exponents that these sizes
+    `agrees` says whether `beta` is within its sampling error of `predicted`. `inseparable` lists the candidate exponents that these sizes
     cannot tell apart, and is empty when they can.
     """
 
@@ -161,8 +161,16 @@ def _measure(family: Family, level: float, candidates: list[Fraction] | None, fo
     )
     interval = measured.interval()
     agrees = None if interval is None or predicted is None else interval[0] <= predicted <= interval[1]
+    # A bad fit widens the interval, and must not turn a disagreement into an agreement by doing so.
+    simulated = any(curve.stderr.any() for curve in family.curves)
+    own = slope(sizes, list(points.values()), widen=False).interval() if simulated else None
+    if own is not None and predicted is not None:
+        agrees = own[0] <= predicted <= own[1]
     inseparable, separation = _separation(interval, predicted, expected.limit, candidates)
     sentences = [_comparison(predicted, agrees, expected), separation]
+    if own is not None and own != interval:
+        bend = "The crossings follow no single power of d, which widens the interval"
+        sentences.insert(1, f"{bend}: by their own errors it is {_span(own)}.")
     if not agrees:
         sentences.append("The exponent as d grows may differ from the slope over these sizes.")
     if missed:

@@ -106,6 +106,14 @@ def test_a_wrong_exponent_disagrees_with_the_count_of_parameters(tmp_path):
     assert "disagrees" in wrong.verdict
 
 
+def test_a_bad_fit_widens_the_interval_but_does_not_pass_for_agreement():
+    frame = table(2, sizes=(36, 49, 81), seeds=3, noise=0.01, command="hierarchical", method="paper")
+    (row,) = ld.measure_threshold(frame.assign(n=frame.n * np.where(frame.d == 49, 2, 1))).rows
+    assert row.interval[0] < row.predicted < row.interval[1]
+    assert row.agrees is False
+    assert "no single power" in row.verdict
+
+
 @pytest.mark.parametrize(
     ("change", "level", "message"),
     [

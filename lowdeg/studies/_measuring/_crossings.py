@@ -64,11 +64,11 @@ class Curve:
         return Estimate(float(value), stderr, _freedom([sampling, coarseness], [self.freedom[pair].min(), math.inf]))
 
 
-def slope(sizes: Sequence[int], crossings: Sequence[Estimate]) -> Estimate:
+def slope(sizes: Sequence[int], crossings: Sequence[Estimate], *, widen: bool = True) -> Estimate:
     """The least-squares exponent in n = c d^beta.
 
     Its error comes from those of the crossings. Where these are unknown, or too small to explain the scatter about
-    the line, as when the points bend, it comes from that scatter.
+    the line, as when the points bend, it comes from that scatter, unless `widen` is off.
     """
     centred = np.log(np.array(sizes, dtype=float))
     centred -= centred.mean()
@@ -77,7 +77,7 @@ def slope(sizes: Sequence[int], crossings: Sequence[Estimate]) -> Estimate:
     beta = float(weights @ values)
     parts = weights * errors
     estimate = Estimate(beta, float(np.linalg.norm(parts)), _freedom(parts, [each.freedom for each in crossings]))
-    if spare := len(sizes) - 2:
+    if widen and (spare := len(sizes) - 2):
         variance = float(np.sum((values - values.mean() - beta * centred) ** 2)) / spare
         explained = stats.f.ppf(CONFIDENCE, spare, min(estimate.freedom, 1e9)) * np.mean(errors**2)
         if not variance <= explained:
