@@ -5,7 +5,7 @@ K = E_0[Y_G Y_G'] and F = E(W W' | x) is a polynomial in the overlaps and in u =
 d^(-1/2) in every L^p norm. So if every monomial of K, with its coefficient, is O(d^-base), then by Hoelder's
 inequality the monomials of F of total degree above T add only O(d^(-base - (T + 1)/2)).
 
-Here `base` is read off the exact K, and F is built up to degree T alone. The exact engine integrates the rest, so
+Here `base` is read off the exact harmonics, and F is built up to degree T alone. The exact engine integrates the rest, so
 each result is an exact leading term with a proved remainder.
 """
 
@@ -20,11 +20,9 @@ import sympy
 import lowdeg as ld
 from lowdeg.algebra._field import Ratio, substitute
 from lowdeg.algebra._overlaps import overlap_ring
-from lowdeg.algebra._polynomials import split
 from lowdeg.bases._graphs import Edges, labelled_graphs
 from lowdeg.bases._harmonics import project
 from lowdeg.models._cumulants import Counts, sub_multisets
-from lowdeg.predictions._integrals import Contraction
 from lowdeg.predictions._matchings import Layout, matchings
 from lowdeg.predictions._terms import Terms
 
@@ -60,20 +58,27 @@ def _leading(term: Ratio, k: int) -> sympy.Expr:
 
 
 def _base(layout: Layout, first: Edges, second: Edges) -> Fraction:
-    """The least of edges / 2 - (degree in d) over the monomials of K."""
-    shared, kept = len(layout.shared), 1 + len(layout.shared) + len(layout.right)
-    ring, right = overlap_ring(kept + len(layout.left)), project(second, kept, root=False)
-    top = ring.sum(
-        ring.monomial(edge for edge in edges if edge[0] != edge[1]) * coefficient.project_to_context(ring.context)
-        for edges, coefficient in right.terms.items()
+    """Bound every monomial of K = Y_G(d/dx_0) Y_G' / (d (d + 2) ...), where Y_G' need not be projected at the root.
+
+    Each edge at the root of Y_G pairs with one of Y_G', and leaves an overlap unless both end on one shared sample.
+    Each loop at the root pairs two edges of Y_G', and leaves at most a constant.
+    """
+    shared = len(layout.shared)
+
+    def sizes(graph: Edges, points: int, root: bool):
+        harmonic = project(graph, points, root=root)
+        for edges, coefficient in harmonic.terms.items():
+            spokes = {j: count for i, j, count in edges if i == 0 < j}
+            rim = sum(count for i, j, count in edges if 0 < i < j)
+            yield spokes, Fraction(rim, 2) + int(harmonic.bottom.total_degree() - coefficient.total_degree())
+
+    pairs = product(
+        sizes(first, 1 + shared + len(layout.left), True), sizes(second, 1 + shared + len(layout.right), False)
     )
-    points = [*range(shared + 1), *range(kept, ring.points)]
-    contraction = Contraction(ring, top, {0: layout.root}, dict.fromkeys(range(1, ring.points), 1))
-    top, bottom = contraction.against(project(first, len(points)), points)
-    images = [g * ring.marker if place < len(ring.pairs) else g for place, g in enumerate(ring.context.gens())]
-    by_edges = enumerate(split(top.compose(*images), ring.marker))
-    best = max(2 * int(part.degrees()[-1]) - edges for edges, part in by_edges if part)
-    return int(bottom.total_degree()) + int(right.bottom.total_degree()) - Fraction(best, 2)
+    return layout.root + min(
+        mine + theirs + Fraction(sum(a.values()) - sum(min(a.get(v, 0), b.get(v, 0)) for v in range(1, shared + 1)), 2)
+        for (a, mine), (b, theirs) in pairs
+    )
 
 
 def _pruned(k: int, left: Counts, right: Counts, needs: Counts, degree: int):
