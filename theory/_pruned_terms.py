@@ -5,14 +5,14 @@ K = E_0[Y_G Y_G'] and F = E(W W' | x) is a polynomial in the overlaps and in u =
 d^(-1/2) in every L^p norm. So if every monomial of K, with its coefficient, is O(d^-base), then by Hoelder's
 inequality the monomials of F of total degree above T add only O(d^(-base - (T + 1)/2)).
 
-Here `base` is read off the exact harmonics, and F is built up to degree T alone. The exact engine integrates the rest, so
+Here `base` is read off the exact harmonics, and F is built up to degree T alone. The exact engine integrates it, so
 each result is an exact leading term with a proved remainder.
 """
 
 import math
 from collections import defaultdict
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from itertools import product
 
 import sympy
@@ -20,9 +20,11 @@ import sympy
 import lowdeg as ld
 from lowdeg.algebra._field import Ratio, substitute
 from lowdeg.algebra._overlaps import overlap_ring
+from lowdeg.algebra._polynomials import split
 from lowdeg.bases._graphs import Edges, labelled_graphs
 from lowdeg.bases._harmonics import project
 from lowdeg.models._cumulants import Counts, sub_multisets
+from lowdeg.predictions._engine import Engine
 from lowdeg.predictions._matchings import Layout, matchings
 from lowdeg.predictions._terms import Terms
 
@@ -41,13 +43,22 @@ def overlaps(k: int, diagram: ld.Diagram, wanted: dict[int, Fraction]) -> dict[i
         shared = len(layout.shared)
         degree = math.floor(2 * (-wanted[shared] - _base(layout, first, second)))
         needs = (0, *[0] * shared, *(kind.degree for kind in (*layout.right, *layout.left)))
-        engine._covariance = lambda left, right, needs=needs, degree=degree: _pruned(k, left, right, needs, degree)
-        (term,) = engine.overlaps(layout, [(first, second)])
+        term = _mean(engine, layout, (first, second), partial(_pruned, k, needs=needs, degree=degree))
         scaled = sympy.limit(_leading(term, k) / d ** sympy.Rational(wanted[shared]), d, sympy.oo)
         if not scaled.is_finite:
             raise ArithmeticError(f"A term with {shared} shared samples is larger than d^{wanted[shared]}.")
         found[shared] += count * scaled
     return {shared: value * d ** sympy.Rational(wanted[shared]) for shared, value in found.items()}
+
+
+def _mean(engine: Engine, layout: Layout, graphs: tuple[Edges, Edges], covariance) -> Ratio:
+    """E[K F], one power of u at a time: the longest part needs no reducing, and so stays free of d."""
+    ring, whole = covariance(*layout.sides("power"))
+    u, terms = ring.parameter["u"], []
+    for power, part in enumerate(split(whole, u) or [whole]):
+        engine._covariance = lambda *_, part=part * u**power: (ring, part)
+        terms += engine.overlaps(layout, [graphs])
+    return sum(terms[1:], terms[0])
 
 
 def _leading(term: Ratio, k: int) -> sympy.Expr:

@@ -1,7 +1,7 @@
 """Two squared labels learn H12 at beta = 17/2, where two plain labels need (2 + 3k)/4 = 19/2.
 
 The limit needs a width far above E H12^4, about 10^10, so no simulation can show it. The second route is the pruned
-expansion, which must find the same leading terms of M as the full one. This takes about two minutes.
+expansion, which must find the same leading terms of M as the full one. This takes about a minute.
 """
 
 from fractions import Fraction

@@ -1,7 +1,7 @@
 """Squared labels break the talk's bound (2 + k)/2: three of them learn H12 at beta = 20/3, below 7.
 
 The full M is out of reach, with cumulants of twelve labels. R is exact, and each term of M is found at the order that
-matters with a proved remainder (see _pruned_terms.py). This takes a few minutes.
+matters with a proved remainder (see _pruned_terms.py). This takes half a minute.
 """
 
 from fractions import Fraction

@@ -63,13 +63,17 @@ class OverlapRing:
 
     def by_degree(self, polynomial: Polynomial, point: int) -> list[Polynomial]:
         """The homogeneous parts of degree 0, 1, ... in one point."""
-        marked = {k: self.q[point][j] * self.marker ** (1 + (j == point)) for j, k in enumerate(self.index[point])}
+        marked = [overlap * self.marker ** (1 + (other == point)) for other, overlap in enumerate(self.q[point])]
+        return split(self.with_overlaps(polynomial, point, marked), self.marker)
+
+    def with_overlaps(self, polynomial: Polynomial, point: int, images: Sequence[Polynomial]) -> Polynomial:
+        """Put `images[j]` for the overlap of one point with j. An image holds none of that point's other overlaps."""
         if self.points <= _FEW_POINTS:
-            polynomial = polynomial.compose(*(marked.get(k, image) for k, image in enumerate(self.context.gens())))
-        else:
-            for overlap, image in zip(self.q[point], marked.values(), strict=True):
-                polynomial = self.sum(part * image**power for power, part in enumerate(split(polynomial, overlap)))
-        return split(polynomial, self.marker)
+            changed = dict(zip(self.index[point], images, strict=True))
+            return polynomial.compose(*(changed.get(k, same) for k, same in enumerate(self.context.gens())))
+        for overlap, image in zip(self.q[point], images, strict=True):
+            polynomial = self.sum(part * image**power for power, part in enumerate(split(polynomial, overlap)))
+        return polynomial
 
     def with_squares(self, polynomial: Polynomial, squares: Mapping[int, int]) -> Polynomial:
         """Put a number for q_ii at some of the points."""
@@ -99,6 +103,11 @@ class Calculus:
     def along(self, polynomial: Polynomial, direction: int, point: int) -> Polynomial:
         """Apply x_direction . d/dx_point."""
         return self.ring.sum(self._times(part, direction, j) for j, part in self.gradient(polynomial, point).items())
+
+    def moved(self, polynomial: Polynomial, point: int, target: int) -> Polynomial:
+        """Put x_target for x_point."""
+        ends = (target if j == point else j for j in range(self.ring.points))
+        return self.ring.with_overlaps(polynomial, point, [self._times(self.ring.one, target, j) for j in ends])
 
     def across(self, polynomial: Polynomial, first: int, second: int) -> Polynomial:
         """Apply d/dx_first . d/dx_second: the Laplacian, when the two points are one."""

@@ -63,15 +63,10 @@ class Engine:
 
     def overlaps(self, layout: Layout, pairs: Sequence[tuple[Edges, Edges]]) -> Iterator[Ratio]:
         """E[Y_G Y_G' E(W W' | x)] for each pair of graphs in one layout."""
-        # The root, the shared samples and the right diagram's own come first, so they keep that diagram's numbering.
         shared, kept = len(layout.shared), 1 + len(layout.shared) + len(layout.right)
-        lefts = [*(left for left, _ in layout.shared), *(None for _ in layout.right), *layout.left]
-        rights = [*(right for _, right in layout.shared), *layout.right, *(None for _ in layout.left)]
-        powers = [(0, *(kind.power if kind else 0 for kind in side)) for side in (lefts, rights)]
-        left, right = ((layout.root, *(kind.degree if kind else 0 for kind in side)) for side in (lefts, rights))
-
+        left, right = layout.sides("degree")
         both = [a + b for a, b in zip(left, right, strict=True)]
-        ring, top, lengths = self._over_lengths(*self._covariance(*powers), both)
+        ring, top, lengths = self._over_lengths(*self._covariance(*layout.sides("power")), both)
         inner = {v: left[v] for v in range(kept, ring.points)}
         top, bottom = reduce_to(ring, top, inner | {v: right[v] for v in range(shared + 1, kept)})
         done = [0, *range(shared + 1, kept)]

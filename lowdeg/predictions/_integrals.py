@@ -53,12 +53,21 @@ class Contraction:
         return ring.sum(terms), self._bottom * harmonic.bottom.project_to_context(ring.context)
 
     def _derivative(self, steps: tuple[tuple[bool, int, int], ...]) -> Polynomial:
+        """Apply each step in turn: between two integrated points first, then from each such point to the others."""
         known = next(k for k in range(len(steps), -1, -1) if steps[:k] in self._derivatives)
         value = self._derivatives[steps[:known]]
-        for k in range(known, len(steps)):
-            outward, point, other = steps[k]
-            apply = self._calculus.along if outward else self._calculus.across
-            self._derivatives[steps[: k + 1]] = value = apply(value, other, point) if value else value
+        while known < len(steps) and value:
+            outward, point, other = steps[known]
+            left = [step for step in steps[known:] if step[1] == point]
+            if outward and len(set(left)) == 1:
+                # k derivatives in one direction exhaust a polynomial of degree k, which takes one substitution.
+                value, known = self._calculus.moved(value, point, other) * math.factorial(len(left)), known + len(left)
+            else:
+                value, known = (
+                    (self._calculus.along if outward else self._calculus.across)(value, other, point),
+                    known + 1,
+                )
+            self._derivatives[steps[:known]] = value
         return value
 
 

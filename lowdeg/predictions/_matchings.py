@@ -25,6 +25,16 @@ class Layout(NamedTuple):
     left: tuple[Kind, ...]
     right: tuple[Kind, ...]
 
+    def sides(self, trait: str) -> tuple[tuple[int, ...], ...]:
+        """The left and the right diagram's `power` or `degree` at each point, which is 0 where it has no sample.
+
+        The root, the shared samples and the right diagram's own come first, so they keep that diagram's numbering.
+        """
+        lefts = [*(left for left, _ in self.shared), *(None for _ in self.right), *self.left]
+        rights = [*(right for _, right in self.shared), *self.right, *(None for _ in self.left)]
+        root = self.root if trait == "degree" else 0
+        return tuple((root, *(getattr(kind, trait, 0) for kind in side)) for side in (lefts, rights))
+
 
 Term = tuple[Layout, Edges, Edges]
 
