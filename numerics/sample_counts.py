@@ -24,6 +24,7 @@ from lowdeg.predictions._compositional import kernel_curve
 
 FILE = Path(__file__).parent / "results" / "sample-counts.csv"
 SEEDS = range(5)
+FITTED = ("polynomial", "ntk")
 
 
 @dataclass(frozen=True)
@@ -51,9 +52,10 @@ FEWER = [in_units(2, 40, *target, units) for target, units in zip(TARGETS, [1.25
 AUTOMATIC = [in_units(2, 30, *target, 4) for target in TARGETS]
 TABLES = {
     "paper": [*product(ALGORITHM_ONE, ["paper"], SEEDS), *product(ALGORITHM_ONE, ["predicted-kernel"], [0])],
-    "refined": [*product(GIVEN + FEWER, ["refined"], SEEDS), *product(GIVEN, KERNELS, [0])],
-    "random": [*product(GIVEN, ["random"], SEEDS)],
-    "automatic": [*product(AUTOMATIC, ["automatic"], SEEDS), *product(AUTOMATIC, KERNELS, [0])],
+    "refined": [*product(GIVEN + FEWER, ["refined"], SEEDS), *product(GIVEN, FITTED, [0])],
+    "random": [*product(GIVEN[:4], ["random"], SEEDS)],
+    "spread": [*product(ALGORITHM_ONE[2:3], ["paper"], range(30))],
+    "automatic": [*product(AUTOMATIC, ["automatic"], SEEDS), *product(AUTOMATIC, FITTED, [0])],
 }
 KEYS = ["k", "d", "spectrum", "link", "n", "method", "seed"]
 
@@ -81,11 +83,10 @@ def trial(setting, method, seed):
 
 
 def complete(cells):
-    """Compute the cells that the file lacks, the slowest last, and save after each."""
+    """Compute the cells that the file lacks, and save after each."""
     rows = pd.read_csv(FILE).to_dict("records") if FILE.exists() else []
     done = {tuple(row[key] for key in KEYS) for row in rows}
     missing = [cell for cell in dict.fromkeys(cells) if (*astuple(cell[0]), *cell[1:]) not in done]
-    missing.sort(key=lambda cell: (cell[1] in KERNELS, cell[1] == "rbf", cell[1] == "nngp"))
     for row in Parallel(2, batch_size=1, return_as="generator_unordered")(delayed(trial)(*cell) for cell in missing):
         rows.append(row)
         table = pd.DataFrame(rows, columns=[*KEYS, "mse", "overlap", "degree", "rank"]).sort_values(KEYS)
