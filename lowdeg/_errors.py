@@ -1,5 +1,7 @@
 """The errors that a user can cause. The command line prints them without a traceback and exits with status 2."""
 
+from collections.abc import Collection
+
 
 class LowdegError(ValueError):
     """A request that cannot be met. The message gives the value, the rule and the way out."""
@@ -12,3 +14,10 @@ class TooLargeError(LowdegError):
 def too_large(estimate: str, remedy: str) -> TooLargeError:
     """Word a refusal: the estimated size beside the limit, a smaller request, and the option that lifts the limit."""
     return TooLargeError(f"{estimate}. {remedy}, or lift the limit with --force (force=True in Python).")
+
+
+def choice(value: object, name: str, choices: Collection[str]) -> str:
+    """Read one of a few names, in any letter case."""
+    if not isinstance(value, str) or value.strip().lower() not in choices:
+        raise LowdegError(f"{name}={value!r} is unknown. Choose from {', '.join(choices)}.")
+    return value.strip().lower()

@@ -28,7 +28,7 @@ def check_device(device: str | None) -> None:
         import torch
     except ImportError:
         raise LowdegError(
-            f"device={device!r} needs PyTorch. Install lowdeg[torch], or leave device out to use NumPy."
+            f"device={device!r} needs PyTorch. Install torch, or leave device out to use NumPy."
         ) from None
     try:
         torch.zeros(1, dtype=torch.float64, device=device).cpu()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy
 
-from lowdeg._errors import LowdegError, too_large
+from lowdeg._errors import LowdegError, choice, too_large
 from lowdeg.algebra._numbers import Number, integer, rational, rounded_power
 from lowdeg.models._arrays import Floats, check_device
 from lowdeg.models._features import feature_count
@@ -79,9 +79,9 @@ class Compositional:
                 "Lower epsilon, or raise k."
             )
         self.link, self._link = _read_link(link)
-        self.spectrum = _choice(spectrum, "spectrum", ("goe", "flat", "power"))
-        self.inputs = _choice(inputs, "inputs", ("gaussian", "sphere"))
-        self.first_layer = _choice(first_layer, "first_layer", ("orthonormal", "iid"))
+        self.spectrum = choice(spectrum, "spectrum", ("goe", "flat", "power"))
+        self.inputs = choice(inputs, "inputs", ("gaussian", "sphere"))
+        self.first_layer = choice(first_layer, "first_layer", ("orthonormal", "iid"))
         self.noise = sympy.Rational(rational(noise, "noise", minimum=0))
         self.power = sympy.Rational(rational(power, "power", minimum=0))
 
@@ -163,12 +163,6 @@ class Compositional:
             decay = float(self.power) if self.spectrum == "power" else 0.0
             matrix = np.diag((-1.0) ** np.arange(d1) * np.arange(1.0, d1 + 1) ** -decay)
         return matrix / np.linalg.norm(matrix) if self._inexact_options() else matrix
-
-
-def _choice(value: Any, name: str, choices: tuple[str, ...]) -> str:
-    if not isinstance(value, str) or value.strip().lower() not in choices:
-        raise LowdegError(f"{name}={value!r} is unknown. Choose from {', '.join(choices)}.")
-    return value.strip().lower()
 
 
 def _read_link(link: Any) -> tuple[str, Callable[[Floats], Floats]]:

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 import sympy
 from numpy.typing import NDArray
 
-from lowdeg._errors import LowdegError
+from lowdeg._errors import LowdegError, choice
 from lowdeg.algebra._numbers import rational
 from lowdeg.algebra._overlaps import D, plain
 from lowdeg.bases._orthogonal import sqrt_factorial
@@ -142,12 +142,6 @@ class TwoLayer:
             )
         weights = {k: self.activation.coefficient(k) / sqrt_factorial(k) for k in self.activation.modes()}
         return TwoLayerCumulants(weights, on_sphere=self.inputs == "sphere", second_layer=self.second_layer)
-
-
-def choice(value: Any, name: str, choices: Iterable[str]) -> str:
-    if not isinstance(value, str) or value.strip().lower() not in choices:
-        raise LowdegError(f"{name}={value!r} is unknown. Choose from {', '.join(choices)}.")
-    return value.strip().lower()
 
 
 def _read_noise(noise: Any) -> sympy.Expr:

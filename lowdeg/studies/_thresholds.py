@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import sympy
 
-from lowdeg._errors import LowdegError
+from lowdeg._errors import LowdegError, choice
 from lowdeg.algebra._numbers import Number, Numbers, rational
 from lowdeg.algebra._overlaps import D
 from lowdeg.display._blocks import Block, Facts, Plot, Table, Text
 from lowdeg.display._result import Result
 from lowdeg.display._values import public_fields
 from lowdeg.models._sizes import GAMMA, check_gamma, scaling_of, width_name
-from lowdeg.models._two_layer import TwoLayer, choice
+from lowdeg.models._two_layer import TwoLayer
 from lowdeg.predictions._problem import Problem, describe, pose
 from lowdeg.predictions._staircase import ALPHA, Staircase, Step
 from lowdeg.studies._wording import model_facts, truncation_text
