@@ -38,8 +38,8 @@ class Threshold:
     """The exponent of one family of curves, by crossings (`beta`) and by `collapse`, each with a 95% interval.
 
     `predicted` is the same slope of the theory's crossings at these sizes, and `limit` is its value as d grows.
-    `agrees` says whether `beta` is within its sampling error of `predicted`. `inseparable` lists the candidate exponents that these sizes
-    cannot tell apart, and is empty when they can.
+    `agrees` says whether `beta` is within its sampling error of `predicted`. `inseparable` lists the candidate
+    exponents that these sizes cannot tell apart, and is empty when they can.
     """
 
     label: dict[str, Any]
