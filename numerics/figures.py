@@ -1,0 +1,164 @@
+"""Redraw the figures of docs/figures.md from the tables in numerics/results, and print its measured thresholds.
+
+Run `python numerics/figures.py`. Each table is the results.csv of the spec with the same name.
+"""
+
+import argparse
+import math
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas
+from matplotlib.ticker import NullLocator
+
+import lowdeg as ld
+from lowdeg.algebra._numbers import rational
+from lowdeg.display._blocks import Plot
+from lowdeg.display._plots import COLOURS, GREY, MARKERS, export, series, shades
+
+HERE = Path(__file__).parent
+BETA = r"$\beta = \log_d n$"
+THRESHOLDS = {
+    "threshold-h4-order-1": "H4, order 1",
+    "threshold-h4-order-2": "H4, order 2",
+    "threshold-paper": "paper",
+    "threshold-spectral": "spectral",
+    "threshold-refined": "refined",
+    "threshold-kernel": "kernel, k = 1",
+}
+
+
+def table(name):
+    return pandas.read_csv(HERE / "results" / f"{name}.csv")
+
+
+def by_size(frame):
+    groups = frame.groupby("d")
+    for (d, rows), colour, marker in zip(groups, shades(len(groups)), MARKERS, strict=False):
+        yield d, rows, {"color": colour, "marker": marker}
+
+
+def paper_curves(name, *axes):
+    """Medians over the seeds, with a band from the lowest to the highest, and the predicted thresholds."""
+    frame = table(name)
+    k, epsilon = int(frame.k[0]), float(rational(frame.epsilon[0], "epsilon"))
+    panels = {"mse": "test error / var $y$", "feature_overlap": "feature overlap"}
+    for ax, (column, label) in zip(axes, panels.items(), strict=True):
+        for d, rows, look in by_size(frame):
+            for method, runs in rows.groupby("method"):
+                points = runs.groupby("beta")[column].agg(["median", "min", "max"])
+                filled = {"label": f"$d = {d}$"} if method == "paper" else {"linestyle": "--", "markerfacecolor": "w"}
+                ax.plot(points["median"], **look, **filled)
+                ax.fill_between(points.index, points["min"], points["max"], color=look["color"], alpha=0.15, lw=0)
+            ax.axvline(math.log(math.comb(d + k - 1, k), d) + epsilon, color=look["color"], linestyle=":", lw=1.2)
+        ax.axvline(k + epsilon, color="k", linestyle="-.", lw=1, label=r"$k + \epsilon$")
+        ax.plot([], [], ":", color=GREY, label=r"$\log_d D + \epsilon$")
+        if "spectral" in set(frame.method):
+            ax.plot([], [], "o--", color=GREY, markerfacecolor="w", label="repaired method")
+        ax.set(xlabel=BETA, ylabel=label, ylim=(0, 1.15 if column == "mse" else 1))
+    axes[0].figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=7)
+
+
+def paper_figure_2(error, overlap, spectrum):
+    paper_curves("paper-2-d100", error, overlap)
+    eigenvalues = table("paper-2-spectrum").eigenvalue
+    leading = eigenvalues[eigenvalues.abs().nlargest(10).index]
+    bins = np.linspace(eigenvalues.min(), eigenvalues.max(), 90)
+    spectrum.hist(eigenvalues.drop(leading.index), bins, log=True, color=COLOURS[5], label="bulk")
+    spectrum.hist(leading, bins, color=COLOURS[1], label="10 largest")
+    spectrum.set(xlabel=r"eigenvalue at $\beta = 3$", ylabel="count")
+    spectrum.legend()
+
+
+def talk_orders(name, *axes):
+    """One panel an order: simulated points on the exact curves, which sharpen towards the staircase of the limit."""
+    frame = table(name)
+    activation, betas = frame.activation[0], np.arange(frame.beta.min(), frame.beta.max() + 1.1, 0.04).round(2)
+
+    def exact(order, d):
+        rows = ld.mmse(activation, order=order, d=d, beta=betas if d > 100 else betas[::3]).rows
+        return [math.log(row.n, d) for row in rows], [row.mmse for row in rows]
+
+    for ax, (order, at_order) in zip(axes, frame.groupby("order"), strict=True):
+        for d, rows, look in by_size(at_order):
+            ax.errorbar(np.log(rows.n) / np.log(d), rows.mse, rows.stderr, linestyle="none", label=f"$d = {d}$", **look)
+            ax.plot(*exact(order, d), color=look["color"], lw=1.1)
+        ax.plot(*exact(order, 10**4), color=COLOURS[1], lw=1.1, label="$d = 10^4$")
+        limit = ld.thresholds(activation, order=order, gamma=1)
+        edges = [betas[0], *(float(step.beta) for step in limit.steps), betas[-1]]
+        levels = float(limit.variance) - np.cumsum([0, *(float(step.height) for step in limit.steps)])
+        ax.stairs(levels, edges, baseline=None, color="k", linestyle="--", lw=1, label=r"$d \to \infty$")
+        ax.set(xlabel=BETA, ylabel="test error", title=f"{activation}, order {order}")
+        ax.set_ylim(-0.03 * levels[0], 1.08 * levels[0])
+    axes[-1].legend(loc="upper right")
+
+
+def talk_widths(*axes):
+    frame = table("talk-gamma")
+    for ax, (d, at_d) in zip(axes, frame.groupby("d"), strict=True):
+        for index, (gamma, rows) in enumerate(at_d.groupby("gamma")):
+            ax.plot(rows.beta, rows.mmse, label=rf"$\gamma = {gamma:g}$", markevery=4, **series(index))
+        ax.set(xlabel=BETA, ylabel="exact error", title=f"H4, order 2, $d = {d}$")
+    axes[0].legend()
+
+
+def crossings(measured, *axes):
+    """The measured crossings against d, with the predicted ones dashed."""
+    names = list(THRESHOLDS)
+    for ax, group in zip(axes, (names[:2], names[2:5], names[5:]), strict=True):
+        for index, name in enumerate(group):
+            d, beta, stderr, predicted = np.array([list(vars(each).values()) for each in measured[name].crossings]).T
+            label = f"{THRESHOLDS[name]}: slope {measured[name].beta:.2f}"
+            ax.errorbar(d, d**beta, d**beta * stderr * np.log(d), linestyle="none", label=label, **series(index))
+            ax.plot(d, d**predicted, "--", color=GREY, lw=1, label="predicted" if name == group[-1] else None)
+        ax.set(xscale="log", yscale="log", xlabel="dimension $d$", ylabel="$n$ at error 0.5")
+        ax.set_xticks(d, [f"{size:g}" for size in d])
+        ax.xaxis.set_minor_locator(NullLocator())
+        ax.legend(loc="lower right" if ax is axes[1] else "upper left")
+
+
+def markdown(measured):
+    def spanned(value, interval):
+        return f"{value:.2f} ({interval[0]:.2f} to {interval[1]:.2f})"
+
+    for name, row in measured.items():
+        first, last = row.crossings[0], row.crossings[-1]
+        cells = [
+            THRESHOLDS[name],
+            f"{first.d} to {last.d}",
+            spanned(row.beta, row.interval),
+            spanned(row.collapse, row.collapse_interval),
+            f"{row.predicted:.2f}",
+            str(row.limit),
+            "yes" if row.agrees else "**no**",
+            f"{first.beta:.2f} to {last.beta:.2f}",
+            f"{first.predicted:.2f} to {last.predicted:.2f}",
+        ]
+        yield f"| {' | '.join(cells)} |"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, default=HERE.parent / "docs" / "figures")
+    folder = parser.parse_args().out
+    folder.mkdir(parents=True, exist_ok=True)
+    measured = {name: ld.measure_threshold(table(name), level=0.5).rows[0] for name in THRESHOLDS}
+    small = [f"paper-{number}-small" for number in range(2, 7)]
+    talk = {"talk-h2": 2, "talk-h4": 2, "talk-h3-h4": 2, "talk-h3": 3}
+    plots = [
+        Plot("paper-2-d100", paper_figure_2, panels=3),
+        *(Plot(name, partial(paper_curves, name), panels=2) for name in small),
+        *(Plot(name, partial(talk_orders, name), panels=panels) for name, panels in talk.items()),
+        Plot("talk-gamma", talk_widths, panels=2),
+        Plot("thresholds", partial(crossings, measured), panels=3),
+    ]
+    for plot in plots:
+        files = export(plot)
+        for kind in ("pdf", "png"):
+            (folder / f"{plot.name}.{kind}").write_bytes(files[kind])
+    print("\n".join(markdown(measured)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,73 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas
+import pytest
+
+import lowdeg as ld
+from lowdeg.studies._sweeps._cell import compute
+from lowdeg.studies._sweeps._spec import read_spec
+
+ROOT = Path(__file__).parents[2]
+SPECS = sorted((ROOT / "numerics").glob("*.toml"))
+FULL_SIZE = [f"paper-{number}" for number in range(2, 7)]
+RUN = [path for path in SPECS if path.stem not in FULL_SIZE]
+
+
+def committed(spec):
+    return pandas.read_csv(ROOT / "numerics" / "results" / f"{spec.stem}.csv")
+
+
+def rows_of(cell, table):
+    for name, value in (cell.parameters | ({} if cell.seed is None else {"seed": cell.seed})).items():
+        table = table[table[name].isin(value if isinstance(value, list) else [value])]
+    return table
+
+
+@pytest.mark.parametrize("spec", SPECS, ids=lambda path: path.stem)
+def test_every_cell_of_every_spec_can_run(spec):
+    plan = ld.sweep(spec, dry_run=True)
+    assert (plan.failures, plan.seconds > 0) == ((), True)
+
+
+@pytest.mark.parametrize("spec", RUN, ids=lambda path: path.stem)
+def test_a_committed_table_holds_the_cells_of_its_spec_and_no_others(spec):
+    table = committed(spec)
+    counts = [len(rows_of(cell, table)) for cell in read_spec(spec).cells()]
+    assert min(counts) > 0
+    assert sum(counts) == len(table)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("spec", RUN, ids=lambda path: path.stem)
+def test_the_code_still_gives_the_committed_numbers(spec):
+    cells = [cell for cell in read_spec(spec).cells() if not cell.seed]
+    smallest = min(cell.parameters["d"] for cell in cells)
+    # The last cell has the most samples, and so the steadiest fit. The spec at d = 100 ends with its cheapest.
+    cell = [cell for cell in cells if cell.parameters["d"] == smallest][-1]
+    stored = rows_of(cell, committed(spec))
+    column = "mse" if "mse" in stored else "mmse"
+    # Another BLAS rounds float32 sums differently, and an iterative fit carries that further.
+    assert [row[column] for row in compute(cell, False)["rows"]] == pytest.approx(
+        list(stored[column]), rel=0.02, abs=1e-3
+    )
+
+
+@pytest.mark.slow
+def test_the_script_redraws_every_figure_and_prints_the_table_in_the_docs(tmp_path):
+    command = [sys.executable, ROOT / "numerics" / "figures.py", "--out", tmp_path]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    page = (ROOT / "docs" / "figures.md").read_text()
+    assert printed.count("\n") == 6
+    assert printed in page
+    drawn = {path.name for path in tmp_path.iterdir()}
+    assert drawn == {path.name for path in (ROOT / "docs" / "figures").iterdir()}
+    assert all(f"figures/{name}" in page for name in drawn)
+
+
+@pytest.mark.slow
+def test_the_spectrum_script_writes_one_eigenvalue_a_feature(tmp_path):
+    script = ROOT / "numerics" / "paper_2_spectrum.py"
+    subprocess.run([sys.executable, script, "--d", "9", "--out", tmp_path / "values.csv"], check=True)
+    assert len(pandas.read_csv(tmp_path / "values.csv")) == 45
