@@ -144,6 +144,11 @@ class TwoLayer:
         return TwoLayerCumulants(weights, on_sphere=self.inputs == "sphere", second_layer=self.second_layer)
 
 
+def has_gaussian_weights(model: Any) -> bool:
+    """False for a network whose first layer is drawn from another law than the one its cumulants assume."""
+    return not isinstance(model, TwoLayer) or model.first_layer == "gaussian"
+
+
 def _read_noise(noise: Any) -> sympy.Expr:
     if isinstance(noise, str) and len(noise.strip()) == 1 and noise.strip().isalpha():
         noise = sympy.Symbol(noise.strip())

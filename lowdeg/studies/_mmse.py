@@ -9,6 +9,7 @@ from lowdeg._errors import LowdegError
 from lowdeg.algebra._numbers import Number, Numbers, integer, rational
 from lowdeg.display._progress import track
 from lowdeg.models._sizes import GAMMA, check_gamma, sample_sizes, scaling_of, width_name, widths
+from lowdeg.models._two_layer import has_gaussian_weights
 from lowdeg.predictions._curve import Curve
 from lowdeg.predictions._one_sample_curve import OneSampleCurve
 from lowdeg.predictions._problem import Problem, describe, pose
@@ -61,10 +62,11 @@ def mmse(
             raise LowdegError("target needs a number for every size and coefficient. Give d, and no symbols.")
         counts = [_least_samples(curve.error, curve.floor, goal)]
     truncated = problem.truncation is not None and not whole
-    rows = tuple(_row(problem, count, *curve.evaluate(count), truncated) for count in track(counts, "Solving"))
+    method = "asymptotic" if not has_gaussian_weights(problem.model) else "truncated" if truncated else "exact"
+    rows = tuple(_row(problem, count, *curve.evaluate(count), method) for count in track(counts, "Solving"))
     return Mmse(
         model=describe(problem.model),
-        method="truncated" if truncated else "exact",
+        method=method,
         sizes=sizes,
         variance=problem.shown(curve.variance),
         left_out=problem.left_out if truncated else None,
@@ -110,12 +112,12 @@ def _counts(sizes: dict[str, Any], n: Any, beta: Any, alpha: Any, target: Any) -
     return sample_sizes(sizes.get("d"), n, beta, alpha), None
 
 
-def _row(problem: Problem, n: int, error: sympy.Expr, gains: dict[int, sympy.Expr], truncated: bool) -> MmseRow:
+def _row(problem: Problem, n: int, error: sympy.Expr, gains: dict[int, sympy.Expr], method: str) -> MmseRow:
     error = problem.shown(error)
     return MmseRow(
         n=n,
         mmse=float(error.evalf(30, maxn=10**4)) if error.is_number else None,
-        exact=error if error.is_Rational and not truncated else None,
+        exact=error if error.is_Rational and method == "exact" else None,
         gains={degree: problem.shown(gain) for degree, gain in gains.items()},
         expr=error,
     )

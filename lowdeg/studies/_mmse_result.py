@@ -113,7 +113,7 @@ class Mmse(Result):
             return self.rows[0].expr, self.rows[0].gains
         error, gains = self._curve.evaluate(None)
         gains = {degree: self._problem.shown(gain) for degree, gain in gains.items()}
-        return error if self.method == "exact" else self.variance - sympy.Add(*gains.values()), gains
+        return error if self.left_out is None else self.variance - sympy.Add(*gains.values()), gains
 
     @cached_property
     def _matrices(self) -> tuple[sympy.Matrix, ...]:

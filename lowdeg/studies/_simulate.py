@@ -13,9 +13,10 @@ from lowdeg.display._progress import progress
 from lowdeg.estimators._optimal import Optimal, check_cost
 from lowdeg.models._inputs import draw_inputs
 from lowdeg.models._sizes import sample_sizes, widths
+from lowdeg.models._two_layer import has_gaussian_weights
 from lowdeg.predictions._problem import Problem, describe, pose
 from lowdeg.studies._simulate_result import Simulation, SimulationRow
-from lowdeg.studies._trials import Learner, drawing_cost, has_gaussian_weights, kernel_cost, measure, own_kernel
+from lowdeg.studies._trials import Learner, drawing_cost, kernel_cost, measure, own_kernel
 
 _REVISION = 1
 _MAX_SIZE = 10**15

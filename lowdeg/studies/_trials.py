@@ -20,7 +20,7 @@ from lowdeg.estimators._sums._symmetric import Array, chunks
 from lowdeg.models._compositional import Compositional
 from lowdeg.models._features import feature_count
 from lowdeg.models._inputs import draw_inputs
-from lowdeg.models._two_layer import TwoLayer
+from lowdeg.models._two_layer import TwoLayer, has_gaussian_weights
 from lowdeg.predictions._one_sample import network_kernel
 
 Learner: TypeAlias = Callable[[Array, Array], Callable[[Array], Array]]
@@ -95,11 +95,6 @@ def controlled_mean(values: Array, controls: Sequence[Array]) -> tuple[float, fl
         left_out = (values - design @ slopes) / np.maximum(1 - np.sum(design * influence, axis=1), 1e-9)
         values = values - np.sum(((slopes - influence * left_out[:, None]) * design)[:, 1:], axis=1)
     return float(values.mean()), float(values.std(ddof=1)) / math.sqrt(len(values))
-
-
-def has_gaussian_weights(model: Any) -> bool:
-    """False for a network whose first layer is drawn from another law than the one its cumulants assume."""
-    return not isinstance(model, TwoLayer) or model.first_layer == "gaussian"
 
 
 def draw_teacher(

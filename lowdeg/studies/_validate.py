@@ -11,14 +11,13 @@ from lowdeg._errors import LowdegError
 from lowdeg.algebra._numbers import Number, integer, rounded_power
 from lowdeg.display._progress import progress, track
 from lowdeg.models._sizes import widths
-from lowdeg.models._two_layer import TwoLayer
+from lowdeg.models._two_layer import TwoLayer, has_gaussian_weights
 from lowdeg.predictions._curve import Curve
 from lowdeg.predictions._problem import Problem, as_model, describe, pose
 from lowdeg.studies._hierarchical import hierarchical
 from lowdeg.studies._hierarchical_result import HierarchicalResult
 from lowdeg.studies._simulate import Experiment
 from lowdeg.studies._thresholds import Thresholds, thresholds
-from lowdeg.studies._trials import has_gaussian_weights
 from lowdeg.studies._validate_result import Trace, Validation, ValidationRow, last_beta
 
 _TRIALS = 200

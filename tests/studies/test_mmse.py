@@ -101,6 +101,12 @@ def test_higher_orders_say_that_they_truncate(activation):
     assert "treated as noise" in " ".join(str(result).split())
 
 
+def test_other_first_layer_weights_are_not_called_exact():
+    result = ld.mmse(ld.TwoLayer("H2", first_layer="rademacher"), d=4, n=9)
+    assert (result.method, result.rows[0].exact) == ("asymptotic", None)
+    assert float(result) == float(ld.mmse("H2", d=4, n=9))
+
+
 def test_results_show_as_a_table_a_page_latex_and_a_plot(tmp_path):
     result = ld.mmse("z^3 - 3z", d=8, n=[10, 100])
     assert "sqrt(6)*H3" in str(result)
