@@ -14,7 +14,7 @@ from lowdeg.bases._orthogonal import harmonic_dimension
 from lowdeg.models._activation import Activation
 from lowdeg.predictions._kernel import MAX_SPECTRUM_DEGREE, float_spectrum, kernel_spectrum, network_kernel
 
-__all__ = ["OneSample", "kernel_spectrum", "network_kernel", "one_sample", "one_sample_gains"]
+__all__ = ["OneSample", "kernel_spectrum", "network_kernel", "one_sample"]
 
 _GOAL = 1e-13
 
@@ -56,13 +56,6 @@ def one_sample(activation: Activation, noise: Any, d: Any, n: Any, degrees: Iter
         degree: _gain(sp.Float(found.weights[degree]), harmonic_dimension(degree, d), total, n) for degree in chosen
     }
     return OneSample(gains, total - found.weights[chosen].sum(), float(found.errors[chosen].sum() + _GOAL * total))
-
-
-def one_sample_gains(
-    activation: Activation, noise: Any, d: Any, n: Any, degrees: Iterable[int] | None = None
-) -> dict[int, Any]:
-    """Give the gains of `one_sample` alone."""
-    return one_sample(activation, noise, d, n, degrees).gains
 
 
 def _gain(mu: Any, count: Any, variance: Any, n: Any) -> Any:

@@ -4,7 +4,7 @@ from typing import Any
 
 from lowdeg.display._blocks import Text
 from lowdeg.display._values import as_text
-from lowdeg.models._two_layer import TwoLayer
+from lowdeg.models._two_layer import TwoLayer, has_gaussian_weights
 from lowdeg.predictions._problem import Problem
 
 
@@ -16,11 +16,11 @@ def model_facts(model: Any) -> dict[str, Any]:
         "noise": (model.noise, 0),
         "inputs": (model.inputs if isinstance(model.inputs, str) else "a radial law", "sphere"),
         "second layer": (model.second_layer, "ones"),
-        "first layer": (f"gaussian in this theory, though the model's is {model.first_layer}", None),
     }
-    if model.first_layer == "gaussian":
-        del facts["first layer"]
-    return {name: value for name, (value, usual) in facts.items() if value != usual}
+    unusual = {name: value for name, (value, usual) in facts.items() if value != usual}
+    if not has_gaussian_weights(model):
+        unusual["first layer"] = f"gaussian in this theory, though the model's is {model.first_layer}"
+    return unusual
 
 
 def truncation_text(problem: Problem) -> Text:
