@@ -97,7 +97,7 @@ def bench_against_syrk():
         baseline=by_syrk,
         equal=lambda ours, theirs: abs(ours - theirs) < 1e-4,
         target=2,
-        repeats=2,
+        repeats=4,
     )
 
 

@@ -17,7 +17,7 @@ from lowdeg._arrays import Array, Floats, add_to, empty, in_threads, like, names
 
 Indices: TypeAlias = NDArray[Any]
 
-_PACKING_ROWS = 32  # BLAS copies a matrix before it multiplies, in the time of this many more rows on the other side
+_PACKING_ROWS = 12  # BLAS copies a matrix before it multiplies, in the time of this many more rows on the other side
 _CALL_ENTRIES = 1000
 
 
@@ -134,8 +134,13 @@ def _products(points: Array, weights: Array, degree: int, scratch: dict[str, Arr
             size = count(d - j, high - 1)
             xp.multiply(rest[:size], scaled[j], out=upper[row : row + size])
             row += size
-        blocks.append(upper @ lower[: stair.height].T)
+        blocks.append(_row_products(upper, lower[: stair.height]))
     return blocks
+
+
+def _row_products(left: Array, right: Array) -> Array:
+    """left @ right.T, which BLAS computes a little faster with the taller matrix first."""
+    return left @ right.T if len(left) > len(right) else (right @ left.T).T
 
 
 def _collected(blocks: Iterable[Floats], d: int, degree: int) -> Floats:
