@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -12,6 +13,11 @@ for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """The imported modules stay for good, so the garbage collector need not search them again and again."""
+    gc.freeze()
 
 
 @pytest.fixture

@@ -25,6 +25,7 @@ def test_default_spaces_have_the_reference_sizes(k):
     assert sizes == counts(f"size of the default space of H{k}")
 
 
+@pytest.mark.slow
 def test_regular_graphs_match_the_published_counts():
     assert [len(list(labelled_graphs([2] * points))) for points in range(8)] == counts("labelled 2-regular")
     graphs = [list(labelled_graphs([k] * 6)) for k in (1, 2, 3, 4)]

@@ -131,6 +131,7 @@ def test_an_interruption_is_one_line_and_stray_output_goes_to_standard_error(low
     assert word in err.splitlines()[2]
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_is_no_error_and_the_report_is_still_written(tmp_path):
     command = [sys.executable, "-m", "lowdeg", "thresholds", "H2", "--order", "1", "--out", tmp_path]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as run:

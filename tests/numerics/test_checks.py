@@ -138,6 +138,7 @@ def test_the_third_moments_give_the_same_product_as_the_features():
     assert script("fresh_samples").times_moment_matrix(rows, X, y) == pytest.approx(expected, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_a_relu_hides_the_negative_spikes_behind_the_positive_bulk():
     runs = pd.DataFrame(script("one_sided").measure(24, "relu", seed) for seed in range(20))
     assert (runs["bulk to"] > -runs["lowest spike"]).all()

@@ -25,6 +25,7 @@ def rows_of(cell, table):
     return table
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spec", SPECS, ids=lambda path: path.stem)
 def test_every_cell_of_every_spec_can_run(spec):
     plan = ld.sweep(spec, dry_run=True)

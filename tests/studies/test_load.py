@@ -62,6 +62,7 @@ def test_every_command_is_tried():
     assert set(REGISTRY) <= set(CALLS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CALLS)
 def test_a_result_is_a_value(name, tmp_path):
     result = CALLS[name](tmp_path)

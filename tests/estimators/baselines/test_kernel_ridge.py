@@ -54,6 +54,7 @@ def test_the_tuning_criterion_is_the_leave_one_out_error():
     assert fit.validation_error < min(left_out(fit.ridge * 5), left_out(fit.ridge / 5))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("limits", "solver", "rows"),
     [

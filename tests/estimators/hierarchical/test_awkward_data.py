@@ -91,6 +91,7 @@ CHANGES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", CHANGES)
 def test_the_units_of_the_inputs_do_not_change_the_error(name):

@@ -40,12 +40,14 @@ def overlap(teacher, directions):
     return np.sum((teacher.A1 @ directions.T) ** 2) / len(teacher.A1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_scikit_learn_accepts_it(method):
     with warnings.catch_warnings(action="ignore", category=NoSignalWarning):
         check_estimator(HierarchicalSpectralRegressor(method=method), on_skip=None)
 
 
+@pytest.mark.slow
 def test_it_works_in_a_pipeline_and_a_grid_search():
     _, X, y, *_ = draw(10, d=9)
     pipeline = make_pipeline(StandardScaler(), regressor(degree=2))
@@ -111,6 +113,7 @@ def test_a_random_start_learns_too():
     assert model.spectrum_.size == 0
 
 
+@pytest.mark.slow
 def test_more_features_than_the_first_guess_are_found():
     _, X, y, *test = draw(6, d=14, epsilon=1)
     model = regressor(degree=2).fit(X, y)
@@ -118,6 +121,7 @@ def test_more_features_than_the_first_guess_are_found():
     assert error(model, *test) < 0.01
 
 
+@pytest.mark.slow
 def test_a_definite_second_layer_is_found():
     teacher, X, _, test, _ = draw(6, d=16, epsilon="3/4")
     model = regressor(2, 8).fit(X, np.sum(teacher.features(X) ** 2, axis=1))
@@ -161,6 +165,7 @@ def test_diabetes_is_as_good_as_ridge():
     assert cross_val_score(regressor(), X, y, cv=folds).mean() > ridge - 0.05
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("link", ["abs(z)", "H2"])
 def test_an_even_link_is_reported(method, link):
@@ -169,6 +174,7 @@ def test_an_even_link_is_reported(method, link):
         regressor(2, 4, method=method).fit(X, y)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("link", ["relu", "z^3", "z + z^2/4"])
 def test_kinked_and_polynomial_links_are_learnt(link):
     _, X, y, *test = draw(12, link=link)
@@ -200,6 +206,7 @@ def test_only_inputs_that_need_it_are_whitened():
     assert np.mean((1e30 * model.predict(disguise(test)) - labels) ** 2) < 0.02 * labels.var()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_arrays_memory_maps_and_chunks_give_one_fit(tmp_path, method):
     teacher, X, y, test, _ = draw(100, d=9)

@@ -80,6 +80,7 @@ def test_chunks_repeat_nest_and_differ_between_seeds():
     assert abs(np.var(y - teacher(X)) - 0.25) < 4 * 0.25 * math.sqrt(2 / len(y))
 
 
+@pytest.mark.slow
 def test_the_exact_variant_has_the_covariance_of_its_definition():
     # For Gaussian h with variance v and covariance c, average ((h.h')^2 - |h|^2 - |h'|^2 + d1) / (d1 (d1 + 1)).
     d, d1, q = 4, 2, 0.8

@@ -195,6 +195,7 @@ def assert_never_rises(model, orders, **sizes):
     return results
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("activation", ["sin(3z)", "sin(3z) + cos(2z)", "cos(3z)"])
 def test_order_two_holds_every_degree_of_order_one(activation):
     first, second = assert_never_rises(activation, (1, 2), d=6, n=[3000])

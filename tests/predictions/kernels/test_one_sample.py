@@ -45,6 +45,7 @@ def test_the_slowly_decaying_spectrum_of_sign(d):
     assert np.array(kernel_spectrum("sign", d, 300), dtype=float) == pytest.approx(expected, abs=1e-13)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spec", "shape", "tolerance"),
     [

@@ -229,6 +229,7 @@ def test_symbols_beside_many_square_roots_are_rounded_before_they_fill_the_memor
     assert all(sympy.cancel(step.height - row[2]) == 0 for step, row in zip(steps, expected, strict=True))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("activation", "method"),
     [

@@ -49,6 +49,7 @@ def test_each_zero_has_its_reason():
     assert zeros == {(1, 1): "closed form", (2, 1): "parity", (1, 2): "parity"}
 
 
+@pytest.mark.slow
 def test_a_small_float_is_no_proof_and_a_small_closed_form_is_no_zero():
     found = ld.exponents(lambda z: z**2 * np.exp(-(z**2)))
     assert (found.information, found.generative, found.proved) == (4, 4, False)

@@ -60,6 +60,7 @@ def test_the_predictions_are_those_of_the_other_commands_over_the_variance():
     assert passing.predicted == pytest.approx(ld.bayes(network, gamma=0.5, alpha=0.5, order=1).rows[0].universal / 6)
 
 
+@pytest.mark.slow
 def test_the_students_recover_the_neurons_where_the_kernel_is_far_off():
     *students, kernel = ld.learn("H4", d=10, n=500, method="neurons,neurons-random,sgd,kernel", seeds=1).rows
     assert [(row.recovered, row.mse < 0.01, row.predicted) for row in students] == [(1, True, None)] * 3

@@ -58,12 +58,16 @@ CASES = {
     "a user's model": (Product(), {"d": 5, "n": 30}),
     "relu at order 1": ("relu", SMALL | {"order": 1}),
 }
+QUICK = ("H2", "H4", "gaussian inputs", "squared labels", "a user's model", "relu at order 1")
 
 
 @pytest.mark.parametrize(
-    ("trials", "precision"), [(150, 0.05), pytest.param(1500, 0.015, marks=pytest.mark.slow)], ids=["quick", "precise"]
+    ("name", "trials", "precision"),
+    [
+        *((name, 150, 0.05) for name in QUICK),
+        *(pytest.param(name, 1500, 0.015, marks=pytest.mark.slow) for name in CASES),
+    ],
 )
-@pytest.mark.parametrize("name", CASES)
 def test_simulation_matches_the_exact_prediction(name, trials, precision):
     model, options = CASES[name]
     result = ld.simulate(model, **options, trials=trials, seed=0, kernel_limit=0)
@@ -95,6 +99,7 @@ def test_the_kernel_is_exact_once_it_has_more_samples_than_features(inputs):
     assert result.rows[1].kernel_mse is None
 
 
+@pytest.mark.slow
 def test_importance_weights_restore_the_gaussian_law():
     rng, model, axis = np.random.default_rng(0), ld.TwoLayer("H2"), np.array([[2.0, 0, 0, 0]])
     adapted = adapt(model)

@@ -58,6 +58,7 @@ def test_a_cell_holds_the_numbers_of_the_study_and_says_where_they_came_from(tmp
     assert set(record["parameters"]) == {"k", "method", "d", "n"}
 
 
+@pytest.mark.slow
 def test_a_grid_of_floats_gives_exact_exponents(tmp_path):
     options = {"activation": "H4", "diagram": ["0-1:2 0-2:2 1-2:2"]}
     spec = {"command": "thresholds", "options": options, "grid": {"width_exponent": np.linspace(0, 1, 11)}}

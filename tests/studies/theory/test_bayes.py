@@ -117,6 +117,7 @@ def test_at_infinite_width_the_quadratic_curve_is_linear_regression_on_d_squared
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("activation", "beta"), [("H2", 2), ("gelu", 2), ("tanh", 1), ("tanh", 2), ("H4", 2)])
 def test_each_order_lies_between_the_last_and_the_curve(activation, beta):
     result = ld.bayes(ld.TwoLayer(activation, noise="1/20"), beta=beta, gamma=2, alpha=[0.1, 1, 5])
