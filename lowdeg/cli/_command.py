@@ -63,7 +63,7 @@ def run(entry: Entry, flags: dict[str, Any]) -> int:
     with redirect_stdout(sys.stderr), showing(description=entry.name):
         result = _result(entry, given, folder, flags["dry_run"])
     try:
-        print(result._json_text() if flags["json"] else result.text(details=flags["details"]), flush=True)
+        print(result._json_text() if flags["json"] else result._command_line_text(details=flags["details"]), flush=True)
     finally:  # A closed pipe, as after `| head`, does not cost the report.
         if folder is not None:
             say(f"Wrote {result.save(folder)}")

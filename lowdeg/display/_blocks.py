@@ -64,7 +64,7 @@ class Text:
 
 
 class Answer(Text):
-    """The one sentence with which a result opens. It gives the number that was asked for, and how it was reached.
+    """The one sentence with which a result opens. It gives the number that was asked for.
 
     >>> Answer("At {}, the exact error of {} is {}.", Equals("n", 64), "H2", 0.512345).text
     'At n = 64, the exact error of H2 is 0.5123.'
@@ -77,14 +77,14 @@ class Statement(Text):
 
 @dataclass(frozen=True)
 class Facts:
-    """Named values, one a line. Formulas among them are typeset and diagrams are drawn."""
+    """Named values. Formulas among them are typeset and diagrams are drawn."""
 
     values: Mapping[str, object]
 
 
 @dataclass(frozen=True)
 class Table:
-    """Rows of values. Floats show `digits` significant digits, and `folded` starts closed on a page.
+    """Rows of values. Floats show `digits` significant digits.
 
     `where` gives the values of the symbols that the cells use, and is shown below them.
     LaTeX moves long formulas below the table and splits a wide one, so a result need not.
@@ -95,7 +95,6 @@ class Table:
     caption: str = ""
     _: KW_ONLY
     digits: int = 4
-    folded: bool = False
     where: Sequence[Equals] = ()
 
 
@@ -113,8 +112,6 @@ class Plot:
 
     The first panel is the main one, and stands alone when the user gives one axes. Errors go against n where they can,
     so that different results share axes. `draw` touches only its panels: no pyplot, rcParams or figure.
-
-    `note` is written on the figure itself, for what a reader must not miss, such as "Drawn at gamma = 1".
     """
 
     name: str
@@ -122,7 +119,6 @@ class Plot:
     caption: str = ""
     _: KW_ONLY
     panels: int = 1
-    note: str = ""
 
 
 class Sources:
@@ -135,12 +131,14 @@ class Sources:
 class Details:
     """Blocks that are shown on request, and start closed on a page. A warning never belongs here.
 
-    `summary` names them, in words that follow "adds": "the shapes, R and M".
+    `summary` names them, in words that follow "adds": "the shapes, R and M". With `report_body`, a saved report shows
+    them open.
     """
 
-    def __init__(self, summary: str, *blocks: "Block") -> None:
+    def __init__(self, summary: str, *blocks: "Block", report_body: bool = False) -> None:
         self.summary = summary
         self.blocks = blocks
+        self.report_body = report_body
 
 
 Block: TypeAlias = Heading | Text | Facts | Table | Gallery | Plot | Sources | Details
@@ -150,6 +148,6 @@ def opened(blocks: Iterable[Block]) -> Iterator[Block]:
     """The blocks, with the contents of each `Details` in its place."""
     for block in blocks:
         if isinstance(block, Details):
-            yield from block.blocks
+            yield from opened(block.blocks)
         else:
             yield block

@@ -22,9 +22,12 @@ def is_typeset(value: object) -> bool:
 
 
 def as_symbol(name: str) -> object:
-    """The name of a column or a fact, as a symbol if it is one of the field's letters."""
+    """The name of a column or a fact, as a symbol if it is one of the field's letters. "D = 3" is a relation."""
     import sympy
 
+    letter, _, number = name.partition(" = ")
+    if _SYMBOL.fullmatch(letter) and re.fullmatch("[0-9]{1,9}|inf", number):
+        return Equals(letter, sympy.oo if number == "inf" else int(number))
     return sympy.Symbol(name) if _SYMBOL.fullmatch(name) else name
 
 

@@ -19,6 +19,8 @@ _PAGE = 322
 _WIDEST_CELL = 140
 _COLUMN_GAP = 8
 _MOST_LINES = 24
+# The widths of letters in each size, as a share of the normal ones.
+_FONT_SIZES = {"": 1.0, r"\small": 0.94, r"\footnotesize": 0.87, r"\scriptsize": 0.81}
 
 
 class _Cell(NamedTuple):
@@ -33,8 +35,7 @@ def render_latex(blocks: Iterable[Block], *, prose: bool) -> str:
     blocks = answer_first(blocks)
     # Where a result has nothing but words, those are what was asked for.
     prose = prose or not any(isinstance(block, Facts | Table) for block in blocks)
-    tables = [block for block in blocks if isinstance(block, Table)]
-    tables = tables if prose else [table for table in tables if not table.folded] or tables
+    has_table = any(isinstance(block, Table) for block in blocks)
     moved: list[str] = []
     parts: list[str] = []
     for block in blocks:
@@ -48,10 +49,10 @@ def render_latex(blocks: Iterable[Block], *, prose: bool) -> str:
             case Facts(values):
                 formulas = {name: value for name, value in values.items() if getattr(value, "free_symbols", None)}
                 rest = [[as_symbol(name), value] for name, value in values.items() if name not in formulas]
-                if rest and (prose or not tables):
+                if rest and (prose or not has_table):
                     parts += _table(Table(["", ""], rest, digits=6), moved)
                 parts += _displays({_name(name): value for name, value in formulas.items()}, 6)
-            case Table() if any(block is table for table in tables):
+            case Table():
                 parts += [_paragraph([block.caption])] if prose and block.caption else []
                 parts += _table(block, moved)
     return "\n\n".join(parts)
@@ -116,7 +117,10 @@ def _displays(formulas: Mapping[str, object], digits: int) -> Iterator[str]:
 
 
 def _table(table: Table, moved: list[str]) -> Iterator[str]:
-    """A long formula moves below the table, under a numbered name. A wide or long table continues in further ones."""
+    """A long formula moves below the table, under a numbered name.
+
+    A wide table takes a smaller font. One that is still too wide, or too long, continues in further ones.
+    """
     below: dict[str, object] = {}
 
     def cell(column: str, value: object) -> _Cell:
@@ -131,7 +135,8 @@ def _table(table: Table, moved: list[str]) -> Iterator[str]:
 
     header = [_cell(as_symbol(name), table.digits) for name in table.columns]
     body = [[cell(name, value) for name, value in zip(table.columns, row, strict=True)] for row in table.rows]
-    widths = [max(cell.width for cell in column) + _COLUMN_GAP for column in zip(header, *body, strict=True)]
+    natural = [max(cell.width for cell in column) for column in zip(header, *body, strict=True)]
+    font, widths = _largest_font(natural)
     letters = ["r" if right else "l" for right in right_aligned(table)]
     for columns in _column_groups(widths, body):
         for page in _pages(body):
@@ -139,13 +144,19 @@ def _table(table: Table, moved: list[str]) -> Iterator[str]:
             if any(table.columns):
                 rows = [r"\hline", top, r"\hline", *rows, r"\hline"]
             opening = rf"\begin{{center}}\setlength{{\tabcolsep}}{{{_COLUMN_GAP // 2}pt}}"
-            opening += r"\renewcommand{\arraystretch}{1.3}"
+            opening += r"\renewcommand{\arraystretch}{1.3}" + font
             alignment = "".join(letters[i] for i in columns)
             yield "\n".join([opening, rf"\begin{{tabular}}{{{alignment}}}", *rows, r"\end{tabular}", r"\end{center}"])
     yield from _displays(below, table.digits)
     if table.where:
         listed = [part for value in table.where for part in (value, ", ")]
         yield _paragraph(["Here ", *listed[:-1], "."])
+
+
+def _largest_font(natural: Sequence[float]) -> tuple[str, list[float]]:
+    """The largest font in which these columns fit side by side, or else the smallest, with their widths in it."""
+    fonts = [(font, [share * width + _COLUMN_GAP for width in natural]) for font, share in _FONT_SIZES.items()]
+    return next(((font, widths) for font, widths in fonts if sum(widths) <= _PAGE), fonts[-1])
 
 
 def _pages(body: Sequence[Sequence[_Cell]]) -> list[list[Sequence[_Cell]]]:

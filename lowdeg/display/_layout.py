@@ -1,5 +1,6 @@
 """Keep the legend off the data and the ticks apart, also on axes as narrow as a paper's column."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,19 +9,41 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.legend import Legend
 from matplotlib.path import Path
-from matplotlib.ticker import LogFormatter, LogFormatterSciNotation
+from matplotlib.ticker import LogFormatterSciNotation
 from matplotlib.transforms import Bbox, ScaledTranslation
+
+from lowdeg.display._panel import SCRIPT_FONT
 
 _NARROW_INCHES = 3.4
 _SMALL_FONT = 7.5
 _MOST_COLUMNS = 3
 _CLEARANCE_INCHES = 0.03
+_SCRIPT = re.compile(r"(?<!\\)\$[^$]*[_^][^$]*\$")
+
+
+class _PlainTicks(LogFormatterSciNotation):
+    """The ticks of a logarithmic axis as 300 and 0.01, where all of them are that short."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        power = super().__call__(x, pos)
+        return f"{x:g}" if power and _has_short_ticks(self.axis) else power
+
+
+def _has_short_ticks(axis: Any) -> bool:
+    low, high = sorted(axis.get_view_interval())
+    return bool(low > 1e-4 and high < 1e6 and high < 1e6 * low)
 
 
 def shorten_ticks(ax: Axes) -> None:
-    """Within a decade, Matplotlib labels the minor ticks as 3 x 10^2, and those run together. Write 300."""
-    if _is_narrow(ax) and isinstance(ax.xaxis.get_minor_formatter(), LogFormatterSciNotation):
-        ax.xaxis.set_minor_formatter(LogFormatter(minor_thresholds=(1, 0.3)))
+    """Labels such as 3 x 10^2 run together, and their exponents are tiny. Write them out, or else larger."""
+    if not _is_narrow(ax):
+        return
+    for axis in (ax.xaxis, ax.yaxis):
+        if isinstance(axis.get_major_formatter(), LogFormatterSciNotation):
+            axis.set_major_formatter(_PlainTicks())
+            axis.set_minor_formatter(_PlainTicks(minor_thresholds=(1, 0.3)))
+            if not _has_short_ticks(axis):
+                axis.set_tick_params(which="both", labelsize=SCRIPT_FONT)
 
 
 def place_legend(ax: Axes) -> float:
@@ -32,7 +55,8 @@ def place_legend(ax: Axes) -> float:
     figure = ax.figure
     look: dict[str, Any] = {"title": old.get_title().get_text() or None}
     if _is_narrow(ax):
-        size = min(old.prop.get_size_in_points(), _SMALL_FONT)
+        has_scripts = any(map(_SCRIPT.search, ax.get_legend_handles_labels()[1]))
+        size = SCRIPT_FONT if has_scripts else min(old.prop.get_size_in_points(), _SMALL_FONT)
         look |= {"fontsize": size, "title_fontsize": size, "labelspacing": 0.25, "handletextpad": 0.5}
     if not _covers_data(ax.legend(**look), ax):
         return 0
@@ -54,8 +78,9 @@ def shrink_long_labels(ax: Axes, legend_inches: float) -> None:
     for text, room in ((ax.title, ax.bbox.width), (ax.yaxis.label, height)):
         length = max(text.get_window_extent().size)
         size = float(text.get_fontsize())
-        if length > room and size > _SMALL_FONT:
-            text.set_fontsize(max(size * room / length, _SMALL_FONT))
+        least = SCRIPT_FONT if _SCRIPT.search(text.get_text()) else _SMALL_FONT
+        if length > room and size > least:
+            text.set_fontsize(max(size * room / length, least))
 
 
 def _covers_data(legend: Legend, ax: Axes) -> bool:

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 GREY = "#777777"
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
+# In points. A superscript or a subscript has 0.7 of this size, and journals ask for at least 7.
+SCRIPT_FONT = 10
 _DASHES = ("-", "--", "-.", ":")
 
 
@@ -94,6 +96,11 @@ class Panel:
         curve.points.append(bars.lines[0])
         if label:
             curve.legend_entries.append(bars)
+
+    def note(self, text: str) -> None:
+        """Put what a reader must not miss, such as "Drawn at gamma = 1", in the legend, which keeps off the data."""
+        if text and text not in self.ax.get_legend_handles_labels()[1]:
+            self.ax.fill_between([], [], color="none", label=text)
 
     def finish(self) -> None:
         """Apply what depends on all the parts: the user's label, and a marker or dash that no part has taken."""

@@ -6,11 +6,10 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from lowdeg.display._blocks import Plot
-from lowdeg.display._panel import COLOURS, Panel
+from lowdeg.display._panel import COLOURS, SCRIPT_FONT, Panel
 from lowdeg.display._values import printable
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 FORMATS = ("svg", "pdf", "png")
@@ -24,6 +23,7 @@ _STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": 9,
+    "axes.labelsize": SCRIPT_FONT,
     "xtick.labelsize": 8,
     "ytick.labelsize": 8,
     "axes.grid": True,
@@ -54,11 +54,11 @@ def shades(count: int) -> list[tuple[float, float, float, float]]:
     return [colormaps["viridis"](0.8 * (1 - index / (count - 1)) if count > 1 else 0.3) for index in range(count)]
 
 
-def tint(colour: Any) -> tuple[float, ...]:
+def tint(colour: Any, strength: float = 0.2) -> tuple[float, ...]:
     """A pale, opaque shade of a colour. Where transparent ones overlap, they match nothing in the legend."""
     from matplotlib.colors import to_rgb
 
-    return tuple(0.2 * part + 0.8 for part in to_rgb(colour))
+    return tuple(strength * part + 1 - strength for part in to_rgb(colour))
 
 
 def literal(text: object) -> str:
@@ -77,15 +77,6 @@ def style() -> Iterator[None]:
         yield
 
 
-def write_note(ax: "Axes", note: str) -> None:
-    """Write a note in the lower left corner, which a falling error leaves free. Several notes stack."""
-    if note:
-        old = next((text for text in ax.texts if text.get_gid() == "note"), None)
-        place: Any = {"xycoords": "axes fraction", "xytext": (4, 4), "textcoords": "offset points"}
-        text = old or ax.annotate("", (0, 0), fontsize="small", alpha=0.75, gid="note", **place)
-        text.set_text("\n".join(dict.fromkeys([*text.get_text().splitlines(), literal(note)])))
-
-
 def draw(plot: Plot) -> "Figure":
     """Draw a report's figure, in lowdeg's own style and unknown to pyplot: one column wide, panel below panel."""
     from matplotlib.figure import Figure
@@ -96,7 +87,6 @@ def draw(plot: Plot) -> "Figure":
         figure = Figure(figsize=(PANEL_WIDTH, PANEL_HEIGHT * plot.panels), layout="constrained")
         axes = figure.subplots(plot.panels, squeeze=False)[:, 0]
         plot.draw(*map(Panel, axes))
-        write_note(axes[0], plot.note)
         for ax in axes:
             shorten_ticks(ax)
         legends_height = sum(place_legend(ax) for ax in axes)

@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Iterable
 from importlib.resources import files
 
-from lowdeg.display._blocks import Block, Sources
+from lowdeg.display._blocks import Block, Sources, opened
 
 Entry = dict[str, str | int]
 
@@ -16,7 +16,7 @@ def entries() -> dict[str, Entry]:
 def cited(blocks: Iterable[Block]) -> dict[str, Entry]:
     """The entries that the blocks name, each once."""
     known = entries()
-    return {key: known[key] for block in blocks if isinstance(block, Sources) for key in block.keys}
+    return {key: known[key] for block in opened(blocks) if isinstance(block, Sources) for key in block.keys}
 
 
 def as_bibtex(key: str, entry: Entry) -> str:

@@ -14,6 +14,7 @@ from lowdeg._errors import LowdegError
 from lowdeg.display import _plots
 from lowdeg.display._blocks import Block, Facts, Plot, Table, Text, opened
 from lowdeg.display._files import writable_folder, write_file
+from lowdeg.display._keywords import with_keywords
 from lowdeg.display._references import as_bibtex, cited
 from lowdeg.display._stored import Stored
 from lowdeg.display._text import render_text
@@ -54,11 +55,11 @@ class Result(Stored):
         rows = getattr(self, "rows", None)
         return [self._findings()] if rows is None else [public_fields(row) for row in rows]
 
-    def _shown(self) -> tuple[str, list[Block]]:
+    def _shown(self, *, flags: bool = False) -> tuple[str, list[Block]]:
         """The title and the blocks. A file from before results held their parameters shows just what it holds."""
-        if self._held is None:
-            return self._title(), list(self._blocks())
-        return f"Stored result of {self.command}", list(self._held_blocks())
+        if self._held is not None:
+            return f"Stored result of {self.command}", list(self._held_blocks())
+        return self._title(), [block if flags else with_keywords(block, self.parameters) for block in self._blocks()]
 
     def _held_blocks(self) -> Iterator[Block]:
         findings, records = self._findings(), list(self._records())
@@ -81,12 +82,17 @@ class Result(Stored):
     def text(self, *, details: bool = False) -> str:
         """What printing shows: the answer, its table and what it rests on. `details` adds the rest, such as R and M."""
         title, blocks = self._shown()
-        return render_text(title, opened(blocks) if details else blocks)
+        return render_text(title, opened(blocks) if details else blocks, ".text(details=True)")
+
+    def _command_line_text(self, *, details: bool) -> str:
+        """The same text, with options spelt as flags."""
+        title, blocks = self._shown(flags=True)
+        return render_text(title, opened(blocks) if details else blocks, "--details")
 
     def latex(self, *, prose: bool = False, details: bool = False, columns: Sequence[str] | None = None) -> str:
         """The tables and formulas as LaTeX that fits a one-column page and needs only amsmath.
 
-        A long formula is broken, and a wide table is split. A warning is kept as a comment.
+        A long formula is broken. A wide table is set smaller, or else split. A warning is kept as a comment.
 
         Args:
             prose: also give the answer in words, the settings, the captions and the explanations.
@@ -136,7 +142,7 @@ class Result(Stored):
         """
         from lowdeg.display import _user_axes
 
-        plots = {block.name: block for block in self._shown()[1] if isinstance(block, Plot)}
+        plots = _plots_of(self._shown()[1])
         if not plots:
             raise LowdegError("This result has no figure. Use to_frame() for its numbers.")
         if name is not None and name not in plots:
@@ -154,9 +160,13 @@ class Result(Stored):
         path = writable_folder(folder)
         write_file(path / "results.json", self._json_text() + "\n")
         title, blocks = self._shown()
-        figures = {block.name: save_plot(block, path / "figures") for block in blocks if isinstance(block, Plot)}
+        figures = {name: save_plot(plot, path / "figures") for name, plot in _plots_of(blocks).items()}
         write_file(path / "report.html", render_page(title, blocks, figures))
         return path / "report.html"
+
+
+def _plots_of(blocks: Iterable[Block]) -> dict[str, Plot]:
+    return {block.name: block for block in opened(blocks) if isinstance(block, Plot)}
 
 
 def save_plot(plot: Plot, folder: Path) -> bytes:

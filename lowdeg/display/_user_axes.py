@@ -15,7 +15,6 @@ from lowdeg._errors import LowdegError
 from lowdeg.display._blocks import Plot
 from lowdeg.display._layout import place_legend, shorten_ticks, shrink_long_labels
 from lowdeg.display._panel import Panel
-from lowdeg.display._plots import write_note
 
 
 def line_options(options: Mapping[str, object]) -> dict[str, object]:
@@ -66,7 +65,6 @@ def draw_on(plot: Plot, axes: Sequence[Axes], label: str | None, options: Mappin
         panel.finish()
     if needs_legend and not axes[0].get_legend() and axes[0].get_legend_handles_labels()[0]:
         axes[0].legend()
-    write_note(axes[0], plot.note)
     for ax in axes:
         shorten_ticks(ax)
         shrink_long_labels(ax, legend_inches=place_legend(ax))

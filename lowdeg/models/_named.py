@@ -26,6 +26,8 @@ MODEL_OPTIONS = {
     "first_layer": "The first layer's weights in a simulation: gaussian (the default), rademacher or uniform.",
     "k": "The degree of the compositional target's first layer.",
     "epsilon": "The compositional target has d^epsilon features.",
+    "spectrum": "The compositional target's second layer: goe (the default), flat or power.",
+    "power": "The exponent of the power spectrum (0.4).",
     "features": "The compositional target's features: hermite (the default), or gaussian ones, which are the inputs.",
 }
 MODEL_KEYS = tuple(MODEL_OPTIONS)
@@ -69,7 +71,7 @@ ONLY_NETWORKS = ("layer", "widths", "bias", "link")
 _KINDS: dict[str, tuple[Callable[..., "Model"], tuple[str, ...]]] = {
     "two-layer": (_two_layer, ("activation", "noise", "inputs", "second_layer", "first_layer", "estimand")),
     "network": (_network, ("activation", "noise", "inputs", "readout", "estimand", *ONLY_NETWORKS)),
-    "compositional": (_compositional, ("k", "epsilon", "features", "noise", "inputs")),
+    "compositional": (_compositional, ("k", "epsilon", "link", "spectrum", "power", "features", "noise", "inputs")),
 }
 
 

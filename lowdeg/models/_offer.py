@@ -14,7 +14,7 @@ from lowdeg.models._sizes import GAMMA
 from lowdeg.models.activations._activation import Activation
 from lowdeg.models.compositional._target import Compositional
 from lowdeg.models.networks._hidden_layer import HiddenLayer
-from lowdeg.models.networks._layers import Dense, is_built_in, layer_name
+from lowdeg.models.networks._layers import Dense, is_built_in, layer_in_brief, layer_name
 from lowdeg.models.networks._network import Network
 from lowdeg.models.networks._spelling import layer_options
 from lowdeg.models.networks._two_layer import TwoLayer
@@ -67,7 +67,8 @@ class Offer:
     """Everything is optional, and a user's model offers none of it.
 
     Attributes:
-        name: for a title, with its formula as it was read.
+        name: for JSON, with its formula as it was read.
+        short_name: for a title or a sentence, if the name is too long for those.
         options: the arguments of `named_model` that give this model again. Its `model` is `custom` if none do.
         facts: the options that differ from the usual ones, worded for people.
         other_weights: the law of the sampler's first layer, if it is not the Gaussian one of the cumulants.
@@ -80,6 +81,7 @@ class Offer:
 
     name: str
     options: Mapping[str, object]
+    short_name: str | None = None
     facts: Mapping[str, str] = field(default_factory=dict)
     other_weights: str | None = None
     compositional: Compositional | None = None
@@ -128,7 +130,7 @@ def _inherited(offer: Offer, model: object, parent: type) -> Offer:
             raise LowdegError(
                 f"{name} states its own cumulants, whose points must all be labels. Leave the estimand out."
             )
-        offer = replace(offer, name=f"{name}({offer.name})", theory=Theory())
+        offer = replace(offer, name=f"{name}({offer.name})", short_name=None, theory=Theory())
     if overrides("sampler"):
         offer = replace(offer, sampling=Sampling(), compositional=None)
     return offer
@@ -144,7 +146,7 @@ def _two_layer_offer(network: TwoLayer) -> Offer:
         "first_layer": network.first_layer,
     }
     if network.readout != "ones":
-        facts["second layer"] = str(network.readout)
+        facts["readout"] = str(network.readout)
     if network.first_layer != "gaussian":
         facts["first layer"] = f"gaussian in this theory, though the model's is {network.first_layer}"
     return _with_shortcuts(network, phi._reading(), options, facts)
@@ -165,7 +167,24 @@ def _network_offer(network: Network) -> Offer:
     name = f"Network([{', '.join(map(layer_name, network.layers))}]{link})"
     varied = [width for width, size in network.scaling.items() if size.has(GAMMA)] or ["m1"]
     factors = {width: leading_term(network.scaling[width])[0] for width in varied}
-    return replace(_with_shortcuts(network, name, options, facts), varied=factors)
+    return replace(_with_shortcuts(network, name, options, facts), short_name=_in_brief(network), varied=factors)
+
+
+def _in_brief(network: Network) -> str:
+    """Its widths and its readout are left to a result's assumptions.
+
+    >>> _in_brief(Network([Dense("relu", bias=1), "He2"], link="sign"))
+    'the network [relu(z) with bias 1, He2] with link sign(z)'
+    """
+    name = f"the network [{', '.join(map(layer_in_brief, network.layers))}]"
+    if network._has_link:
+        name += f" with link {network.link}"
+    return _with_estimand(name, network)
+
+
+def _with_estimand(name: str, network: Network) -> str:
+    """No sentence about an estimand may be taken for one about the labels."""
+    return f"{name} (estimand {network.estimand})" if network.estimand else name
 
 
 def _with_shortcuts(network: Network, name: str, options: Mapping[str, object], facts: Mapping[str, str]) -> Offer:
@@ -173,8 +192,7 @@ def _with_shortcuts(network: Network, name: str, options: Mapping[str, object], 
     first, hidden_layer = network.layers[0], network._hidden_layer
     other_weights = None if network._first_weights == "gaussian" else network._first_weights
     return Offer(
-        # No sentence about an estimand may be taken for one about the labels.
-        name=f"{name} (estimand {network.estimand})" if network.estimand else name,
+        name=_with_estimand(name, network),
         options=options,
         facts=facts,
         other_weights=other_weights,
@@ -219,12 +237,17 @@ def _compositional_offer(target: Compositional) -> Offer:
     elif inexact:
         options |= {name: getattr(target, name) for name in (*inexact, "power")} | {"model": CUSTOM}
 
+    # A result's assumptions give the inputs.
+    named = [name for name in inexact if name != "inputs"] + ["power"] * (target.spectrum == "power")
+    unusual = "".join(f", {name} = {getattr(target, name)}" for name in named)
+
     def weights(sizes: Mapping[str, int]) -> int:
         return feature_count(sizes["d"], target.k) * sizes["d1"]
 
     return Offer(
         repr(target),
         options,
+        short_name=f"the compositional target (k = {target.k}, epsilon = {target.epsilon}{unusual})",
         compositional=target,
         theory=Theory(target._cumulants, obstacle=target._obstacle()),
         sampling=Sampling(weights=weights, in_chunks=True, built_in=True),

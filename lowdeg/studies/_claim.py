@@ -1,5 +1,6 @@
 """What a result claims: how firmly its numbers stand, and what they assume. Its sentences are made from these two."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -30,7 +31,14 @@ STANDINGS: dict[Standing, str] = {
 ANY_NOISE = "independent Gaussian label noise of any fixed positive variance"
 
 # A headline leaves these unsaid.
-_USUAL = ("inputs uniform on the sphere", "a readout of ones", "no label noise", "m = d*gamma", ANY_NOISE)
+_USUAL = re.compile(rf"inputs uniform on the sphere|a readout of ones|no label noise|m = d\*gamma|m\d+ = d|{ANY_NOISE}")
+# It ends in these words, where the numbers are not exact.
+_CAVEATS: dict[Standing | None, str] = {
+    "truncated": ", for a truncated activation",
+    "expanded": ", by an expansion about the Gaussian limit",
+    "counted": ", by power counting",
+    "approximate": ", if its first layer were Gaussian",
+}
 _INPUTS = {"sphere": "inputs uniform on the sphere", "gaussian": "Gaussian inputs"}
 _LAWS = {"gaussian": "Gaussian", "rademacher": "Rademacher", "uniform": "uniform"}
 
@@ -49,8 +57,14 @@ class Claim(Result):
 
     def _qualified(self, name: str) -> str:
         """A model's name for a headline, with the assumptions that a reader would not take for granted."""
-        unusual = [words for subject, words in self.assumptions.items() if words not in _USUAL and subject != "moments"]
+        stated = [words for subject, words in self.assumptions.items() if subject != "moments"]
+        unusual = [words for words in stated if not _USUAL.fullmatch(words)]
         return f"{name}, with {in_words(unusual)}," if unusual else name
+
+    @property
+    def _caveat(self) -> str:
+        """The end of a headline whose numbers are not exact."""
+        return _CAVEATS.get(self.standing, "")
 
     def _claim_blocks(self, subject: str, scaling: Scaling | None = None) -> Iterator[Statement]:
         """The standing and the assumptions in words, which `subject` starts: "These errors are".

@@ -1,6 +1,7 @@
 """The base of a result that is about a model."""
 
 import pickle
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -8,7 +9,6 @@ from lowdeg._errors import LowdegError
 from lowdeg.display._blocks import Facts
 from lowdeg.display._values import UNSTORED
 from lowdeg.models._adapter import Adapted, adapt
-from lowdeg.models._coverage import Scaling
 from lowdeg.models._named import MODEL_KEYS, named_model
 from lowdeg.models._offer import CUSTOM
 from lowdeg.models._protocol import Model
@@ -23,12 +23,18 @@ class ModelResult(Claim):
     """
 
     _facts: dict[str, str] = field(default_factory=dict)
+    _short_name: str | None = None
     _source: Model | None = field(default=None, metadata=UNSTORED)
 
-    def _unsaid(self, name: str, scaling: Scaling) -> Facts:
-        """The options and sizes that neither the assumptions nor the model's name give."""
-        options = {option: value for option, value in self._facts.items() if f"{option} {value}" not in name}
-        return Facts({key: value for key, value in {**options, **scaling}.items() if key not in self.assumptions})
+    @property
+    def _name(self) -> str:
+        """The model, for a title or a sentence."""
+        return self._short_name or str(vars(self)["model"])
+
+    def _unsaid(self, sizes: Mapping[str, object]) -> Facts:
+        """The model's options and these sizes, less those that the assumptions or the model's name give."""
+        options = {option: value for option, value in self._facts.items() if f"{option} {value}" not in self._name}
+        return Facts({key: value for key, value in {**options, **sizes}.items() if key not in self.assumptions})
 
     @property
     def _has_model(self) -> bool:

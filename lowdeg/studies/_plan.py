@@ -19,6 +19,7 @@ from lowdeg.display._progress import showing_in_notebook
 from lowdeg.display._result import Result
 from lowdeg.display._values import as_json, is_diagram
 from lowdeg.models._adapter import Adapted
+from lowdeg.models._named import MODEL_KEYS
 from lowdeg.models._offer import CUSTOM
 from lowdeg.models._sizes import named_sizes
 from lowdeg.studies._model_result import ModelResult
@@ -100,7 +101,8 @@ class Request(Generic[Found]):
             result = plan.run()
         result = replace(result, command=self.command, parameters=self.parameters)
         if plan.model is not None and isinstance(result, ModelResult):
-            result = replace(result, _source=plan.model.source, _facts=dict(plan.model.offer.facts))
+            offer = plan.model.offer
+            result = replace(result, _source=plan.model.source, _facts=dict(offer.facts), _short_name=offer.short_name)
         return result
 
     @property
@@ -133,7 +135,14 @@ def request(
     planner = _PLANNERS.get(function) if callable(function) else None
     if planner is None:
         raise LowdegError(f"{function!r:.60} is not a study. Give one such as lowdeg.mmse, followed by its arguments.")
-    call, hints = inspect.signature(planner).bind(*arguments, **keywords), get_type_hints(planner)
+    signature = inspect.signature(planner)
+    for name, value in keywords.items():
+        if name in MODEL_KEYS and name not in signature.parameters and "model" in signature.parameters:
+            raise LowdegError(
+                f"{name}={value!r:.40} is an option of the model, not of {planner.__name__}. Give it to the TwoLayer, "
+                'Network or Compositional, as in ld.TwoLayer("tanh", noise=0.1).'
+            )
+    call, hints = signature.bind(*arguments, **keywords), get_type_hints(planner)
     call.arguments |= {name: list(value) for name, value in call.arguments.items() if isinstance(value, Iterator)}
     plan: Plan[Found] = planner(*call.args, **call.kwargs)
     call.apply_defaults()

@@ -82,7 +82,7 @@ def test_the_options_reach_the_study(lowdeg, options, betas):
 def test_the_table_is_for_people(lowdeg):
     status, out, _ = lowdeg("mmse H2 --order 1 --d 8 --target 0.5")
     assert status == 0
-    assert str(ld.mmse("H2", order=1, d=8, target="1/2")) in out
+    assert str(ld.mmse("H2", order=1, d=8, target="1/2")).replace(".text(details=True)", "--details") in out
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,11 @@ def test_a_wide_table_continues_with_the_columns_that_name_its_rows():
     assert [latex.count(f"${value}$") for value in range(100, 109)] == [4] * 9
 
 
+def test_a_table_that_is_a_little_wide_is_set_smaller_and_stays_whole():
+    latex = render_latex([Table([f"order {k}" for k in range(1, 9)], [[Fraction(10, 3)] * 8])], prose=False)
+    assert (latex.count(r"\begin{tabular}"), bool(re.search(r"\\(small|\w+size)\b", latex))) == (1, True)
+
+
 def awkward_blocks():
     text = r"50% of a_b & $c \x {π² 数} [1] " + "W" * 90
     yield Heading(text)

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 import lowdeg as ld
-from lowdeg.display._blocks import Plot
+from lowdeg.display._blocks import Plot, opened
 from lowdeg.display._plots import draw, style
 
 STORED = Path(__file__).parents[1] / "released" / "8853675" / "results"
@@ -25,7 +25,9 @@ def assert_legible(figure):
     """Read off the rendered picture, so that this does not share the geometry that places the legend."""
     picture = pixels(figure)
     assert figure.get_figwidth() == 3.4
-    assert min(text.get_fontsize() for text in figure.findobj(Text) if text.get_text()) >= 7
+    for text in filter(Text.get_text, figure.findobj(Text)):
+        is_script = "$" in text.get_text() and any(mark in text.get_text() for mark in "^_")
+        assert text.get_fontsize() * (0.7 if is_script else 1) >= 7, text
     assert all((edge == 255).all() for edge in (picture[0], picture[-1], picture[:, 0], picture[:, -1]))
     figure.set_layout_engine("none")
     boxes = [ax.get_legend().get_window_extent() for ax in figure.axes if ax.get_legend()]
@@ -41,7 +43,7 @@ def assert_legible(figure):
 
 
 def assert_legible_everywhere(result):
-    for plot in (block for block in result._shown()[1] if isinstance(block, Plot)):
+    for plot in (block for block in opened(result._shown()[1]) if isinstance(block, Plot)):
         with style():
             assert_legible(draw(plot))
         for layout in (None, "constrained"):

@@ -16,12 +16,13 @@ from lowdeg.display._result import Result
 class Curves(Result):
     count: int = 1
     top: float = 1
+    note: str = ""
 
     def _title(self):
         return "Curves"
 
     def _blocks(self):
-        yield Plot("errors", self._draw, panels=2, note="Drawn at a = 1")
+        yield Plot("errors", self._draw, panels=2)
 
     def _draw(self, panel: Panel, other: Panel):
         for index in range(self.count):
@@ -30,6 +31,7 @@ class Curves(Result):
         if panel.guides:
             panel.ax.axhline(0.25, color=GREY, label="floor")
         panel.ax.set(xscale="log", xlabel="n", ylim=(0, 1.1 * self.top))
+        panel.note(self.note)
         panel.ax.legend()
         other.line(0, [0, 1], [0, 1])
 
@@ -58,7 +60,13 @@ def test_results_share_one_axes_under_the_users_labels_and_options(ax):
     Curves(2, top=5).plot(ax=ax, label="both")
     assert legend(ax) == ["mine", "both, theory 0", "both, theory 1"]
     assert ax.get_ylim() == (0, 5.5)
-    assert [text.get_text() for text in ax.texts] == ["Drawn at a = 1"]
+
+
+def test_a_note_stands_once_in_the_legend_also_in_the_users_own(ax):
+    for name in ("first", "second"):
+        Curves(note="Drawn at a = 1").plot(ax=ax, label=name)
+    ax.legend()
+    assert sorted(legend(ax)) == ["Drawn at a = 1", "first", "second"]
 
 
 def test_a_later_result_does_not_crop_an_earlier_one_nor_the_users_next_line(ax):

@@ -258,6 +258,17 @@ def layer_name(layer: Layer) -> str:
     return repr(layer)
 
 
+def layer_in_brief(layer: Layer) -> str:
+    """For a title: no width, and a dense layer by its activation alone."""
+    if type(layer) is Dense:
+        return f"{layer.activation} with bias {layer.bias}" if layer.bias else str(layer.activation)
+    if type(layer) is Chaos:
+        return f"chaos({layer.k})"
+    if type(layer) is Residual:
+        return f"residual({layer_in_brief(layer.layer)})"
+    return type(layer).__name__
+
+
 def neuron_of(layer: Layer) -> Neuron:
     """A subclass that states its own moments must not get its parent's."""
     if isinstance(layer, _BuiltIn) and type(layer).moment is _BuiltIn.moment:

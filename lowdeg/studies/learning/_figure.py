@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 
 from lowdeg.display._blocks import Answer, Equals, Table, Text, Tone
 from lowdeg.display._panel import GREY, Panel
-from lowdeg.display._plots import literal
+from lowdeg.display._plots import literal, tint
 from lowdeg.studies.learning._rows import Point
 
 BAYES = "Bayes error"
@@ -47,12 +48,12 @@ def plot_caption(seeds: int) -> str:
 
 
 def table(points: Sequence[Point], caption: str, curves: Sequence[Prediction] = ()) -> Table:
-    """A column that is empty for every point is left out."""
-    sources = {curve.method: curve.source for curve in curves}
-    points = [
-        replace(point, z=point.z and round(point.z, 2), prediction=sources.get(point.method, point.prediction))
-        for point in points
-    ]
+    """A column that is empty for every point is left out. The caption says how each method is predicted."""
+    sources = {point.method: point.prediction for point in points if point.prediction}
+    sources |= {curve.method: curve.source for curve in curves if curve.method in by_method(points)}
+    if sources:
+        caption += f" Predictions: {'; '.join(f'{method}, {source}' for method, source in sources.items())}."
+    points = [replace(point, z=point.z and round(point.z, 2), prediction=None) for point in points]
     names = [each.name for each in fields(Point) if any(getattr(point, each.name) is not None for point in points)]
     cells = [[getattr(point, name) for name in names] for point in points]
     return Table([name.replace("_", " ") for name in names], cells, caption, digits=4 if "stderr" in names else 3)
@@ -80,18 +81,20 @@ def draw(panel: Panel, *, points: Sequence[Point], curves: Sequence[Prediction] 
     A method that is not among the `curves` has its curve drawn through its points' predictions.
     """
     predictions = {curve.method: curve for curve in curves}
-    for index, (method, own) in enumerate(by_method(points).items()):
+    methods = by_method(points)
+    for index, (method, own) in enumerate(methods.items()):
+        colour = _colour(panel, method, list(methods))
         name = literal(method.replace("order-", "order "))
         if curve := predictions.get(method) or _through(own, unit):
             dashes = "-" if curve.source == "exact" else "--"
-            marker = "_" if len(curve.counts) == 1 else ""
+            style = {"color": colour, "linestyle": dashes, "marker": "_" if len(curve.counts) == 1 else ""}
             label = f"{name}, {curve.source}"
-            panel.line(index, curve.counts, curve.errors, label=label, linestyle=dashes, marker=marker, markersize=12)
+            panel.line(index, curve.counts, curve.errors, label=label, markersize=12, **style)
         if fitted := [point for point in own if point.mse is not None]:
             counts, errors = [point.n for point in fitted], np.array([point.mse for point in fitted]) / unit
             bars = np.transpose([_bar(point) for point in fitted]) / unit
             look = {} if curve else {"label": name, "linestyle": ":"}
-            panel.points(index, counts, errors, bars if bars.any() else None, **look)
+            panel.points(index, counts, errors, bars if bars.any() else None, color=colour, **look)
     ax = panel.ax
     if panel.guides and (bayes := predictions.get(BAYES)):
         label = rf"{BAYES} as $d \to \infty$," + "\nwhich is no bound at a finite $d$"
@@ -99,6 +102,15 @@ def draw(panel: Panel, *, points: Sequence[Point], curves: Sequence[Prediction] 
     ax.set(xscale="log", xlabel="samples $n$", ylabel="test error / variance")
     ax.set_ylim(-0.03, min(max(ax.get_ylim()[1], 1.05), _HIGHEST_DRAWN))
     ax.legend()
+
+
+def _colour(panel: Panel, name: str, names: Sequence[str]) -> Any:
+    """A colour for each method. Where one is named at several sizes, as in "kernel, d = 8", the smaller are paler."""
+    methods = [each.partition(", d = ")[0] for each in names]
+    method = methods[names.index(name)]
+    sizes = [each for each, its in zip(names, methods, strict=True) if its == method]
+    colour = panel.colour(list(dict.fromkeys(methods)).index(method))
+    return colour if name == sizes[-1] else tint(colour, 0.35 + 0.65 * sizes.index(name) / (len(sizes) - 1))
 
 
 def _through(points: Sequence[Point], unit: float) -> Prediction | None:

@@ -10,8 +10,8 @@ from lowdeg._budget import Cost, check
 from lowdeg._errors import LowdegError, choice
 from lowdeg._numbers import Number, integer, rational
 from lowdeg.bases._features import feature_count
-from lowdeg.display._blocks import Block, Facts, Plot, Sources, Text
-from lowdeg.display._panel import GREY, Panel
+from lowdeg.display._blocks import Block, Details, Facts, Plot, Sources, Text
+from lowdeg.display._panel import GREY, SCRIPT_FONT, Panel
 from lowdeg.display._values import UNSTORED
 from lowdeg.models._offer import CUSTOM
 from lowdeg.models.compositional._target import Compositional
@@ -113,30 +113,18 @@ class HierarchicalResult(Claim):
         return f"Learning the compositional target in d = {self.d}"
 
     def _blocks(self) -> Iterator[Block]:
-        width, beta = self._model._width(self.d), self.thresholds
         points = self._points()
         yield headline("the compositional target", self.d, points)
         yield Sources("tabanelli2026")
-        given = f"{self._model.k} and {width}, given to the hierarchical methods (--auto lets them choose)"
-        yield Facts(
-            {
-                "target": self.model,
-                "degree and rank": "chosen by each hierarchical method" if self.parameters["auto"] else given,
-                "first seed": self.rows[0].seed,
-                "data drawn by": self.rows[0].card or self.rows[0].device_kind,
-                "parameters": f"D d1 = {self._count} x {width} = {self._count * width}",
-                "first layer": f"beta = k + epsilon = {beta.first_layer}, and {beta.finite_size:.2f} at this d",
-                "second layer": f"beta = 2 epsilon = {beta.second_layer}",
-                "kernels": f"beta >= 2k = {beta.kernel}, and {beta.kernel_finite_size:.2f} at this d",
-            }
-        )
         caption = plot_caption(len({row.seed for row in self.rows}))
         caption += " Those are for Gaussian features, which real ones approach only as d grows."
         caption += " D_2k counts the features of degree 2k."
         has_overlaps = any(row.feature_overlap is not None for row in self.rows)
         yield Plot("learning-curves", self._draw_curves, caption, panels=2 if has_overlaps else 1)
-        yield table(points, MEDIANS)
+        yield table([_in_brief(point) for point in points], MEDIANS)
+        yield self._theory()
         yield from self._claim_blocks("These errors are")
+        yield Details("the target, and the overlap of the features", self._settings(), table(points, MEDIANS))
         if any(row.solver == "nystroem" for row in self.rows):
             yield Text("Rows solved by nystroem are approximate: the exact kernel would do at least as well.")
         if not self._has_link:
@@ -153,6 +141,26 @@ class HierarchicalResult(Claim):
             yield Plot("spectrum", partial(self._draw_spectra, n), CAPTION, panels=2)
         else:
             yield Text(f"The spectrum of {self._count} features is too costly to draw. --force draws it.")
+
+    def _theory(self) -> Text:
+        beta, target = self.thresholds, self._model
+        told = "choose the degree and the rank" if self.parameters["auto"] else "are given the degree and the rank"
+        return Text(
+            f"With k = {target.k} and epsilon = {target.epsilon}, the first layer needs beta = {beta.first_layer} "
+            f"({beta.finite_size:.2f} at this d), the second {beta.second_layer}, and kernels at least {beta.kernel} "
+            f"({beta.kernel_finite_size:.2f} at this d). The hierarchical methods {told}."
+        )
+
+    def _settings(self) -> Facts:
+        width = self._model._width(self.d)
+        return Facts(
+            {
+                "target": self.model,
+                "parameters": f"D d1 = {self._count} x {width} = {self._count * width}",
+                "first seed": self.rows[0].seed,
+                "data drawn by": self.rows[0].card or self.rows[0].device_kind,
+            }
+        )
 
     def _points(self) -> list[Point]:
         points = medians(self.rows, auto=bool(self.parameters["auto"]))
@@ -185,15 +193,21 @@ class HierarchicalResult(Claim):
         panel.ax.set(xscale="log", xlabel="samples $n$", ylabel="overlap", ylim=(-0.03, 1.03))
 
     def _finish(self, panel: Panel, exponents: dict[str, float]) -> None:
-        """Mark the n = d^beta of each named exponent, and put the legend below the axes."""
+        """Mark the n = d^beta of each named exponent."""
         ax = panel.ax
         if panel.guides:
             for label, beta in exponents.items():
                 n = float(self.d) ** beta
                 ax.axvline(n, color=GREY, linestyle="--", linewidth=0.9)
-                ax.text(n, 1.01, label, transform=ax.get_xaxis_transform(), size=8.5, color=GREY, rotation=30)
-        ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=3, columnspacing=1)
+                ax.text(n, 1.01, label, transform=ax.get_xaxis_transform(), size=SCRIPT_FONT, color=GREY, rotation=30)
+        ax.legend()
 
     def _draw_spectra(self, n: int, *panels: Panel) -> None:
         for panel, bounded in zip(panels, (False, True), strict=True):
             self.spectrum(n=n, bounded=bounded)._draw(panel)
+
+
+def _in_brief(point: Point) -> Point:
+    """A line of the main table. The sentence below it says what the methods are given."""
+    outcome = point.outcome and point.outcome.replace(", degree and rank given", "")
+    return replace(point, feature_overlap=None, outcome=outcome)

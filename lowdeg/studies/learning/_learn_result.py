@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from lowdeg.display._blocks import Answer, Block, Facts, Plot, Sources, Table, Text
+from lowdeg.display._blocks import Answer, Block, Details, Facts, Plot, Sources, Table, Text
 from lowdeg.studies._model_result import ModelResult
 from lowdeg.studies.learning._exponent_figure import draw_exponents, exponent_table
 from lowdeg.studies.learning._figure import (
@@ -42,7 +42,7 @@ class Learning(ModelResult):
     exponents: tuple[Exponent, ...] = ()
 
     def _title(self) -> str:
-        return f"Learning {self.model} from data"
+        return f"Learning {self._name} from data"
 
     def _records(self) -> Iterable[Mapping[str, Any]]:
         """By the column `level`, `measure_threshold` knows that each teacher has its own n."""
@@ -57,9 +57,11 @@ class Learning(ModelResult):
     def _curve_blocks(self) -> Iterator[Block]:
         largest = [row for row in self.rows if row.d in (None, self.sizes["d"])]
         points = medians(largest)
-        yield headline(self.model, self.sizes["d"], points)
+        yield headline(self._name, self.sizes["d"], points)
         if len(largest) < len(self.rows):
-            points = medians([replace(row, method=f"{row.method}, d = {row.d}") for row in self.rows])
+            methods = list(dict.fromkeys(row.method for row in self.rows))
+            ordered = sorted(self.rows, key=lambda row: methods.index(row.method))
+            points = medians([replace(row, method=f"{row.method}, d = {row.d}") for row in ordered])
         yield self._settings()
         yield table(points, MEDIANS, self._curves)
         if uncertainty := max(row.uncertainty or 0 for row in self.rows):
@@ -85,7 +87,7 @@ class Learning(ModelResult):
         ]
         if crossings:
             caption = "The samples at the level: their geometric mean over the teachers, and the prediction."
-            yield Table(["method", "d", "n", "predicted"], crossings, caption)
+            yield Details("the samples at each d", Table(["method", "d", "n", "predicted"], crossings, caption))
             caption = (
                 "The samples at the level, with one standard error. A solid line is their prediction. Then each "
                 "teacher's curve, against n over the derived power of d, or the measured one where none is derived."
@@ -100,18 +102,18 @@ class Learning(ModelResult):
         values = [value for row in measured for value in (f"d^{row.beta:.2f}", row.method)]
         growths = ", ".join(["{} with {}"] * len(measured))
         template = f"Over these sizes, the samples for a relative error of {{}} on {{}} grow as {growths}."
-        return Answer(template, level, self.model, *values)
+        return Answer(template, level, self._name, *values)
 
     def _settings(self) -> Facts:
         dimensions = sorted({row.d for row in self.rows if row.d})
-        facts: dict[str, object] = self._facts | self.sizes | {"teachers": self.seeds, "first seed": self.seed}
+        facts: dict[str, object] = {**self.sizes, "teachers": self.seeds, "first seed": self.seed}
         if len(dimensions) > 1:
             teachers = [len({row.seed for row in self.rows if row.d == d}) for d in dimensions]
             widths = {f"{name} at the largest d": size for name, size in self.sizes.items() if name != "d"}
-            facts = self._facts | {"d": dimensions} | widths | {"teachers": teachers, "first seed": self.seed}
+            facts = {"d": dimensions} | widths | {"teachers": teachers, "first seed": self.seed}
         if self.device_kind != "numpy":
             facts["device"] = next((row.card for row in self.rows if row.card), self.device_kind)
-        return Facts(facts)
+        return self._unsaid(facts)
 
     def _cited(self) -> list[str]:
         given = self.parameters.get("method", ())

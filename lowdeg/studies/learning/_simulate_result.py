@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal, TypeAlias
 
-from lowdeg.display._blocks import Answer, Block, Equals, Facts, Plot, Sources, Text
+from lowdeg.display._blocks import Answer, Block, Equals, Plot, Sources, Text
 from lowdeg.studies._model_result import ModelResult
 from lowdeg.studies.learning._figure import draw, symmetry_warning, table
 from lowdeg.studies.learning._rows import Point
@@ -60,27 +60,26 @@ class Simulation(ModelResult):
         return self._variance or 1.0
 
     def _title(self) -> str:
-        return f"Simulation of {self.model} at order {self._order}"
+        return f"Simulation of {self._name} at order {self._order}"
 
     def _blocks(self) -> Iterator[Block]:
         last = max(self.rows, key=lambda row: row.n)
-        found = Equals("n", last.n), self._order, self.model, last.mse, last.stderr
+        found = Equals("n", last.n), self._order, self._name, last.mse, last.stderr
         opening = "At {}, the estimator of order {} for {} has a simulated error of {} (standard error {})"
         if last.predicted is None:
             yield Answer(opening + ", out of a variance of about {}.", *found, self._variance)
         else:
             yield Answer(opening + ", and its {} prediction is {}.", *found, self.method, last.predicted)
-        prediction = "none" if last.predicted is None else self.method
-        yield Facts(self._facts | self.sizes | {"teachers": self.trials, "seed": self.seed, "prediction": prediction})
+        yield self._unsaid({**self.sizes, "teachers": self.trials, "seed": self.seed})
         own, kernel = self._points(), self._kernel_points()
         caption = "Mean errors in the labels' units. Standard errors are across teachers."
         if last.predicted is not None:
             caption += " z = (mse - predicted) / stderr."
         if kernel:
             caption += " The kernel is ridge regression with the labels' covariance, on the same data."
-        if 0 < len(kernel) < len(own):
-            caption += " Raise --kernel-limit for its missing rows."
         yield table(own + kernel, caption)
+        if 0 < len(kernel) < len(own):
+            yield Text("Raise --kernel-limit for the kernel's missing rows.")
         yield from self._claim_blocks("These errors are")
         yield from self._warnings()
         figure = partial(draw, points=own + kernel, unit=self._unit)

@@ -80,7 +80,7 @@ def compute(entry: Entry, force: bool, cell: Cell) -> dict[str, Any]:
     """Run a cell, on any worker. The outcome has `rows`, or an `error` in their place.
 
     Where the rows' errors are in the labels' units, it also has the `variance` by which a plot divides them.
-    A cell of `thresholds` has an `outline` for the comparison.
+    It has its result's `standing`, and a cell of `thresholds` has an `outline` for the comparison.
     """
     import scipy.linalg  # noqa: F401  The limit on threads reaches only the libraries that are already loaded.
     from threadpoolctl import threadpool_limits
@@ -101,6 +101,8 @@ def compute(entry: Entry, force: bool, cell: Cell) -> dict[str, Any]:
             outcome["rows"] = _rows(result)
             if variance := getattr(result, "_unit", None):
                 outcome["variance"] = variance
+            if standing := getattr(result, "standing", None):
+                outcome["standing"] = standing
             if outline := getattr(result, "_outline", None):
                 outcome["outline"] = as_json(outline)
         except Exception as error:  # Whatever went wrong here, the other cells go on.

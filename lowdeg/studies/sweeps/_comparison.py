@@ -11,10 +11,11 @@ from functools import cached_property
 from typing import Any
 
 import cattrs
+import numpy as np
 
 from lowdeg.algebra._printed import read_printed
 from lowdeg.display._blocks import Block, Equals, Plot, Statement, Table
-from lowdeg.display._panel import GREY, Panel
+from lowdeg.display._panel import GREY, MARKERS, Panel
 from lowdeg.display._plots import literal
 from lowdeg.display._values import as_text
 from lowdeg.studies._claim import STANDINGS, in_words
@@ -26,7 +27,8 @@ from lowdeg.studies.sweeps._store import Record
 _ACROSS = {"order": "order {}", "label_degree": "D = {}"}
 _MOST_DRAWN = 14
 _MOST_LINES = 200
-_DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1, 1, 1)), (0, (9, 2)), (0, (3, 1, 1, 1, 1, 1)))
+# In points.
+_GAP, _WIDEST_SHIFT = 1.6, 7
 _STANDINGS = STANDINGS | {"proved": "exact, and proved optimal for their degree in the labels"}
 
 # The values of the axes that go down, and its cells by the heading of their column. A failed cell is None.
@@ -134,30 +136,40 @@ class Comparison:
             caption += " Counting gives no heights, so a mode with two steps is drawn as falling at the last."
         if len(self._settings) > _MOST_DRAWN:
             caption += f" Only the first {_MOST_DRAWN} settings are drawn."
-        note = "; ".join(dict.fromkeys(outline.note for outline in drawn if outline.note))
-        yield Plot("staircases", self._draw, caption, note=note)
+        if len(drawn) > 1:
+            caption += " The colours are shifted a little, so that none hides another."
+        yield Plot("staircases", self._draw, caption)
 
     def _draw(self, panel: Panel) -> None:
-        """A colour for each setting and a dash for each column. With one setting, the columns take the colours too."""
-        settings = list(self._settings.items())[:_MOST_DRAWN]
-        staircases: list[Sequence[float]] = []
-        named: set[str] = set()
-        dashes_by_heading: dict[str, Any] = {}
-        for row, (setting, cells) in enumerate(settings):
-            for column, (heading, outline) in enumerate(cells.items()):
+        """A colour for each setting and a marker for each column. With one setting, the columns take the colours too.
+
+        Staircases often coincide. So each colour is shifted by a line's width, and each marker has its own height.
+        """
+        from matplotlib.patheffects import Stroke
+
+        settings, headings = list(self._settings.items())[:_MOST_DRAWN], self._headings
+        drawn = [outline for _, cells in settings for outline in cells.values() if outline and outline.errors]
+        scale_to_steps(panel.ax, [outline.errors for outline in drawn])
+        by_setting = len(settings) > 1
+        names = [self._name(setting) for setting, _ in settings] if by_setting else headings
+        unnamed = dict(enumerate(map(literal, names)))
+        for row, (_, cells) in enumerate(settings):
+            for column, outline in enumerate(cells.values()):
                 if outline is None or not outline.errors:
                     continue
-                index = row if len(settings) > 1 else column
-                name = self._name(setting) if len(settings) > 1 else heading
-                label = None if name in named else literal(name)
-                dashes = dashes_by_heading[heading] = _DASHES[column % len(_DASHES)]
-                panel.line(index, outline.betas, outline.errors, label=label, drawstyle="steps-post", linestyle=dashes)
-                named.add(name)
-                staircases.append(outline.errors)
-        if len(settings) > 1 and self._across:
-            for heading, dashes in dashes_by_heading.items():
-                panel.ax.plot([], [], color=GREY, linestyle=dashes, label=panel.name(literal(heading)))
-        scale_to_steps(panel.ax, staircases)
+                index = row if by_setting else column
+                shift = min(_GAP, _WIDEST_SHIFT / len(names)) * (index - (len(names) - 1) / 2)
+                look: dict[str, Any] = {"linewidth": 1.1, "path_effects": [Stroke(offset=(shift, shift))]}
+                label = unnamed.pop(index, None)
+                panel.line(index, outline.betas, outline.errors, label=label, drawstyle="steps-post", **look)
+                if by_setting and self._across:
+                    heights = _down_each_fall(panel, outline.errors, (column + 1) / (len(headings) + 1))
+                    panel.points(index, outline.betas[1:-1], heights, **look, **_marker(column))
+        if by_setting and self._across:
+            for column, heading in enumerate(headings):
+                panel.ax.plot([], [], linestyle="", color=GREY, label=panel.name(literal(heading)), **_marker(column))
+        for outline in drawn:
+            panel.note(literal(outline.note))
         panel.ax.set(xlabel=BETA_LABEL, ylabel="MMSE / variance")
         panel.ax.legend()
 
@@ -171,6 +183,17 @@ def outlines(records: Sequence[Record]) -> tuple[Outline | None, ...]:
     if not all("outline" in record or "error" in record for record in records):
         return ()
     return tuple(None if "error" in record else cattrs.structure(record["outline"], Outline) for record in records)
+
+
+def _marker(column: int) -> dict[str, Any]:
+    return {"marker": MARKERS[column % len(MARKERS)], "markersize": 3.5, "markerfacecolor": "white", "zorder": 3}
+
+
+def _down_each_fall(panel: Panel, errors: Sequence[float], share: float) -> list[float]:
+    """The errors at this share of each fall's length on the page."""
+    scale = panel.ax.yaxis.get_transform()
+    levels = scale.transform(np.array(errors[:-1]))
+    return list(scale.inverted().transform(levels[:-1] + share * np.diff(levels)))
 
 
 def _mode_lines(outlines: Sequence[Outline | None]) -> Iterator[list[object]]:

@@ -23,7 +23,7 @@ from lowdeg.studies.tables._table import read_frame
 SETTINGS = (
     *MODEL_KEYS,
     *("order", "degrees", "label_powers", "diagram", "m", "gamma", "sizes"),
-    *("method", "spectrum", "power", "auto", "scale", "kernel_limit", "command", "revision"),
+    *("method", "auto", "scale", "kernel_limit", "command", "revision"),
 )
 _OUTCOMES = re.compile(
     "d|n|beta|alpha|seed|level|m?mse|error|stderr|exact|expr|gain_.*|status|solver|predicted|(feature_)?overlap|degree|rank"

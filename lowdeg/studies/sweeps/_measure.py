@@ -8,7 +8,7 @@ from typing import Any
 
 from lowdeg._errors import LowdegError
 from lowdeg._numbers import Number, Numbers, listed, rational
-from lowdeg.display._blocks import Answer, Block, Plot, Table, Text
+from lowdeg.display._blocks import Answer, Block, Details, Plot, Table, Text
 from lowdeg.display._panel import GREY, Panel
 from lowdeg.display._plots import literal, shades
 from lowdeg.display._progress import track
@@ -78,11 +78,12 @@ class Measurement(Result):
             doubtful = row.agrees is False or bool(row.inseparable) or row.interval is None
             name = f"{_named(row.label)}. " if labels else ""
             yield Text(name + row.verdict, tone="warning" if doubtful else "plain")
-        yield Table(
+        crossings = Table(
             [*labels, "d", "log_d n", "stderr", "predicted"],
             [[*row.label.values(), *vars(crossing).values()] for row in self.rows for crossing in row.crossings],
             "The crossing at each d. Unlike the slope, it includes the constant c.",
         )
+        yield Details("the crossing at each d", crossings)
         for index, row in enumerate([row for row in self.rows if row.beta is not None][:_MOST_PLOTS], 1):
             caption = "The curves, their crossings with one standard error, and their collapse."
             yield Plot(f"threshold-{index}", partial(_draw, row, self.level), caption, panels=3)

@@ -1,28 +1,38 @@
 """What a sweep and its dry run return."""
 
 import math
+import re
 import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from lowdeg._budget import duration
-from lowdeg.display._blocks import Answer, Block, Facts, Heading, Plot, Table, Text
+from lowdeg.algebra._printed import read_printed
+from lowdeg.bases._diagram import Diagram
+from lowdeg.display._blocks import Answer, Block, Facts, Heading, Plot, Statement, Table, Text
 from lowdeg.display._panel import Panel
 from lowdeg.display._plots import literal
 from lowdeg.display._result import Result
 from lowdeg.display._values import as_text
+from lowdeg.studies._claim import STANDINGS, Standing, weakest
 from lowdeg.studies._outline import Outline
 from lowdeg.studies.sweeps._cell import Cell
 from lowdeg.studies.sweeps._comparison import Comparison
 from lowdeg.studies.sweeps._spec import Spec
 from lowdeg.studies.sweeps._table import Line
 
-_SHOWN = {"mmse": "exact error", "mse": "test error", "overlap": "overlap", "feature_overlap": "feature overlap"}
+_SHOWN = {"mmse": "low-degree MMSE", "mse": "test error", "overlap": "overlap", "feature_overlap": "feature overlap"}
 _ERRORS = ("mmse", "mse", "predicted", "stderr")
+# The studies that give an error against n.
+_CURVES = ("mmse", "bound", "simulate", "learn", "hierarchical")
+# The columns in which a cell stores exact numbers and formulas as text.
+_EXACT = re.compile(r"beta|sharper|lower|start|end|height|shape|compute|exact|expr|floor|variance|gain_\d+|R|M")
 _MOST_LINES = 200
+_MOST_FAILURES = 20
 _MOST_CURVES = 16
 
 
@@ -52,6 +62,7 @@ class SweepResult(Result):
     _notes: tuple[str, ...]
     _variances: tuple[float | None, ...] = ()
     _outlines: tuple[Outline | None, ...] = ()
+    _standings: tuple[Standing, ...] = ()
 
     @property
     def _failed(self) -> bool:
@@ -68,20 +79,26 @@ class SweepResult(Result):
         yield Answer(counts, tone="bad" if self.failed else "good")
         yield from (Text(text, tone="warning") for text in self._notes)
         yield _facts(self._spec)
-        # A comparison marks its failed cells itself, and is the one table to paste.
-        caption = "Failed cells, which the next run tries again"
-        yield from _failures(self._spec, self.failures, caption, folded=any(self._outlines))
+        yield from _failures(self._spec, self.failures, "failed, which the next run tries again")
         if self._outlines:
             yield from Comparison(self._spec, self._outlines).blocks()
-        elif self.rows and all("n" in row and "beta" in row for row in self.rows):
-            yield from self._curves()
         elif self.rows:
-            columns = [name for name in self.rows[0] if name != "command" and name not in self._spec.options]
-            more = f"The first {_MOST_LINES} rows; results.csv has all." * (len(self.rows) > _MOST_LINES)
-            yield Table(columns, [[row[name] for name in columns] for row in self.rows[:_MOST_LINES]], more)
+            has_curves = self.command in _CURVES and all("n" in row and "beta" in row for row in self.rows)
+            yield from self._curves() if has_curves else [self._table()]
+            if self._standings:
+                subject = "These rows are" if len(self._standings) == 1 else "The least firm of these rows are"
+                yield Statement(f"{subject} {STANDINGS[weakest(self._standings)]}.")
         if self.thresholds is not None:
             yield Heading(self.thresholds._title())
             yield from (block for block in self.thresholds._blocks() if not isinstance(block, Answer))
+
+    def _table(self) -> Table:
+        """Every column but those that are empty, or only repeat a setting."""
+        rows, settings = self.rows[:_MOST_LINES], {"command", "seed", *self._spec.options}
+        values = {name: {str(row[name]) for row in rows if row[name] is not None} for name in rows[0]}
+        columns = [name for name, seen in values.items() if len(seen) > (1 if name in settings else 0)]
+        more = f"The first {_MOST_LINES} rows; results.csv has all." * (len(self.rows) > _MOST_LINES)
+        return Table(columns, [[_typeset(name, row[name]) for name in columns] for row in rows], more)
 
     def _over_variance(self) -> Sequence[Line] | None:
         """The rows with their errors over the variance, or None if a cell does not say what that is."""
@@ -110,11 +127,12 @@ class SweepResult(Result):
         panels = {name: _SHOWN[name] for name in values if name in _SHOWN}
         if relative:
             panels |= {name: "test error / variance" for name in panels if name in _ERRORS}
+        if self.command == "bound":
+            panels = {"mmse": "error at least"}
         curves = defaultdict(list)
         for line in _over_seeds(relative or self.rows, labels, values, means=simulated):
             if line["beta"] is not None:
                 curves[", ".join(f"{name} = {as_text(line[name])}" for name in labels)].append(line)
-        yield Heading("Results")
         groups = list(curves.items())
         for start in range(0, min(len(groups), 4 * _MOST_CURVES), _MOST_CURVES):
             draw = partial(_draw, dict(groups[start : start + _MOST_CURVES]), panels)
@@ -125,7 +143,7 @@ class SweepResult(Result):
         if len(summary) > _MOST_LINES:
             caption += f" The first {_MOST_LINES} of {len(summary)} lines; results.csv has every row."
         body = [[line[name] for name in columns] for line in summary[:_MOST_LINES]]
-        yield Table(columns, body, caption.strip() or "The numbers.", folded=len(body) > 20)
+        yield Table(columns, body, caption.strip())
 
 
 @dataclass(frozen=True)
@@ -161,7 +179,7 @@ class SweepPlan(Result):
         )
         if self._guessed:
             yield Text(f"{self._guessed:,} points of the grid were not looked at, and their cost is a guess.")
-        yield from _failures(self._spec, self.failures, "Cells that a run would refuse")
+        yield from _failures(self._spec, self.failures, "would be refused")
 
 
 def _over_seeds(rows: Sequence[Line], labels: Sequence[str], values: Sequence[str], *, means: bool) -> list[Line]:
@@ -190,14 +208,29 @@ def _facts(spec: Spec) -> Facts:
     return Facts(spec.options | spec.grid | seeds)
 
 
-def _failures(spec: Spec, failures: Sequence[Failure], caption: str, *, folded: bool = False) -> Iterator[Block]:
+def _failures(spec: Spec, failures: Sequence[Failure], fate: str) -> Iterator[Text]:
+    """A warning for each cause, with the first cell that met it."""
     causes = defaultdict(list)
     for failure in failures:
         axes = {name: failure.parameters[name] for name in spec.grid}
         causes[failure.error].append(Cell(spec.command, axes, failure.seed))
-    if causes:
-        rows = [[len(cells), str(cells[0]), error] for error, cells in causes.items()]
-        yield Table(["cells", "first", "error"], rows[:_MOST_LINES], caption, folded=folded)
+    for error, cells in list(causes.items())[:_MOST_FAILURES]:
+        yield Text(f"{len(cells)} cell(s) {fate}. At {{}}: {{}}", str(cells[0]), error, tone="warning")
+    if len(causes) > _MOST_FAILURES:
+        yield Text(f"The JSON has {len(causes) - _MOST_FAILURES} more causes under failures.", tone="warning")
+
+
+def _typeset(column: str, value: object) -> object:
+    """A stored cell as the formula, the diagram or the numbers that it spells, if any."""
+    if isinstance(value, str):
+        with suppress(ValueError):
+            if column == "diagram":
+                return Diagram(value)
+            if column == "low_degree":
+                return [float(error) for error in value.split(",")]
+            if _EXACT.fullmatch(column):
+                return read_printed(value, ["E"])  # In `phases`, E is the width exponent.
+    return value
 
 
 def _draw(curves: Mapping[str, list[Line]], columns: Mapping[str, str], *panels: Panel) -> None:

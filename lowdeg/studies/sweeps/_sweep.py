@@ -165,6 +165,8 @@ def _run(spec: Spec, store: Store, costs: Costs, local: tuple[int, list[str]], c
     failures = [Failure(each["parameters"], each["seed"], each["error"]) for each in ordered if "error" in each]
     warned = Counter(text for record in ordered for text in record.get("warnings", ()))
     notes += [f"{count} cell(s) warned: {text}" for text, count in warned.most_common(3)]
+    # A cell from an earlier release does not say how it stands.
+    standings: list[Any] = [record.get("standing") for record in ordered if "error" not in record]
     return SweepResult(
         command=spec.command,
         cells=len(cells),
@@ -180,6 +182,7 @@ def _run(spec: Spec, store: Store, costs: Costs, local: tuple[int, list[str]], c
         _notes=tuple(notes),
         _variances=tuple(record.get("variance") for record in ordered for _ in record.get("rows", ())),
         _outlines=outlines(ordered),
+        _standings=() if None in standings else tuple(dict.fromkeys(standings)),
     )
 
 

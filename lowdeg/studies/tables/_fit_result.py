@@ -93,7 +93,7 @@ class FitResult(Result):
             listing = list(zip(self._rows, self.predictions, strict=True))
             caption = f"Predictions for {self._tables[1]}, from a new fit on all rows."
             if len(listing) > 20:
-                caption += f" The first 20 of {len(listing)}: --out DIR writes all to {_PREDICTIONS}."
+                caption += f" The first 20 of {len(listing)}: a saved report has all, in {_PREDICTIONS}."
             yield Table(["row", "prediction"], listing[:20], caption, digits=6)
         yield Sources("tabanelli2026")
 

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import partial
 from typing import Literal
 
 import numpy as np
 import sympy
 
-from lowdeg.display._blocks import Answer, Block, Equals, Facts, Plot, Sources, Table, Text
+from lowdeg.display._blocks import Answer, Block, Equals, Plot, Sources, Table, Text
 from lowdeg.display._panel import Panel
 from lowdeg.predictions.bayes._curves import linear_error, quadratic_error
 from lowdeg.predictions.exact._staircase import ALPHA
@@ -81,23 +80,46 @@ class Bayes(ModelResult):
     layers: int = 1
 
     def _title(self) -> str:
-        return f"Bayes error of {self.model} at n = alpha d{'^2' if self.beta == 2 else ''}"
+        return f"Bayes error of {self._name} at n = alpha d{'^2' if self.beta == 2 else ''}"
 
     def _blocks(self) -> Iterator[Block]:
         source, authors = _SOURCES[self.method if self.layers == 1 else "deep"]
-        last, only_universal = self.rows[-1], self.method == "universal" and self.switch is None
-        unknown = only_universal and self.gamma.is_finite
-        sentence = f"As d grows, the replica method puts the {'universal branch' if unknown else 'Bayes error'} of {{}}"
-        name = self._qualified(self.model)
-        if self.standing == "approximate":
-            name = f"{self.model}, if its first layer were Gaussian,"
-        values = name, last.mmse, Equals("alpha", last.alpha)
-        if self.switch is None:
-            yield Answer(sentence + " at {} for {}.", *values)
-        else:
-            yield Answer(
-                sentence + " at {} for {}, with specialisation above {}.", *values, Equals("alpha", self.switch)
+        yield self._answer()
+        yield self._table()
+        yield self._unsaid({})
+        yield from self._claim_blocks(f"This curve, of {authors}, is")
+        if self._curve_name == "universal branch":
+            yield Text(
+                "Specialisation is computed for a Gaussian first layer only. With these weights the Bayes error can be "
+                "lower than `mmse`, once the neurons themselves can be recovered.",
+                tone="warning",
             )
+        if self.switch is not None:
+            yield Text(
+                "Above {} the neurons specialise. Efficient algorithms are believed to stay on the universal branch.",
+                Equals("alpha", self.switch),
+            )
+        if self.d:
+            yield Text(
+                f"GAMP-RIE is simulated at d = {self.d}, with standard errors across {self.trials} teachers. "
+                "The universal branch is its limit as d grows, so a finite d leaves a small bias."
+            )
+        yield Plot("bayes", self._draw, f"The {self._curve_name} and the low-degree errors as d grows.")
+        yield Sources(source, "semerjian2025", *["maillard2024"] * (self.method == "universal" and bool(self.d)))
+
+    @property
+    def _curve_name(self) -> str:
+        """Where specialisation may happen and is not computed, the curve is not known to be the Bayes error."""
+        is_unknown = self.method == "universal" and self.switch is None and self.gamma.is_finite
+        return "universal branch" if is_unknown else "Bayes error"
+
+    def _answer(self) -> Answer:
+        name = self._name if self.standing == "approximate" else self._qualified(self._name)
+        last = self.rows[-1]
+        words = f"As d grows, the replica method puts the {self._curve_name} of {{}} at {{}} for {{}}{self._caveat}."
+        return Answer(words, name, last.mmse, Equals("alpha", last.alpha))
+
+    def _table(self) -> Table:
         columns: dict[str, list[object]] = {}
         for name in ("alpha", "mmse", *("branch", "universal") * (self.switch is not None)):
             columns[name] = [getattr(row, name) for row in self.rows]
@@ -105,32 +127,16 @@ class Bayes(ModelResult):
             columns[f"order {place + 1}"] = [row.low_degree[place] for row in self.rows]
         for title, name in {"n": "n", "GAMP-RIE": "mse", "stderr": "stderr"}.items() if self.d else ():
             columns[title] = [getattr(row, name) for row in self.rows]
-        yield Table(list(columns), list(zip(*columns.values(), strict=True)), digits=6)
-        yield Facts(self._facts | {"gamma": self.gamma, "variance": self.variance, "curve": authors})
-        yield from self._claim_blocks("This curve is")
-        if unknown:
-            yield Text(
-                "Specialisation is computed for a Gaussian first layer only. With these weights the Bayes error can be "
-                "lower than `mmse`, once the neurons themselves can be recovered.",
-                tone="warning",
-            )
-        yield Text(
-            f"Each order is the exact low-degree limit for plain labels, with modes above {self.beta} as noise."
-            + " Efficient algorithms are believed to stay on the universal branch." * (self.switch is not None)
+        caption = (
+            f"Errors out of the variance {self.variance:.6g}. Each order is the exact low-degree limit for plain "
+            f"labels, with modes above {self.beta} as noise."
         )
-        if self.d:
-            yield Text(
-                f"GAMP-RIE is simulated at d = {self.d}, with standard errors across {self.trials} teachers. "
-                "The universal branch is its limit as d grows, so a finite d leaves a small bias."
-            )
-        name = "universal branch" if unknown else "Bayes error"
-        yield Plot("bayes", partial(self._draw, name=name), f"The {name} and the low-degree errors as d grows.")
-        yield Sources(source, "semerjian2025", *["maillard2024"] * (self.method == "universal" and bool(self.d)))
+        return Table(list(columns), list(zip(*columns.values(), strict=True)), caption, digits=6)
 
-    def _draw(self, panel: Panel, name: str) -> None:
+    def _draw(self, panel: Panel) -> None:
         grid, universal = self._grid, [(alpha, self._limit.universal(alpha)) for alpha in self._grid]
         below = [point for point in universal if self.switch is None or point[0] <= self.switch]
-        panel.line(0, *np.transpose([*below, *self._specialised]), label=name)
+        panel.line(0, *np.transpose([*below, *self._specialised]), label=self._curve_name)
         if self._specialised:
             above = np.transpose(universal[max(len(below) - 1, 0) :])
             panel.line(len(self._orders) + 1, *above, linewidth=1.1, label="universal branch")

@@ -90,6 +90,7 @@ def bound(
         assumptions = assumptions_of(adapted) | growth_assumptions(scaling) | checked_assumptions(adapted, degree)
         if not adapted.noise:
             assumptions["noise"] = ANY_NOISE
+        name = adapted.offer.short_name or adapted.name
         return Bound(
             model=adapted.name,
             method="proved",
@@ -100,7 +101,7 @@ def bound(
             pattern=pattern,
             sharper=sharper,
             modes=modes,
-            statement=theorem(adapted.name, typeset(assumptions, scaling), degree, sharper, modes).text,
+            statement=theorem(name, typeset(assumptions, scaling), degree, sharper, modes).text,
             sizes=given,
             variance=float(at_sizes.variance) if at_sizes else None,
             rows=tuple(_row(at_sizes, count, adapted) for count in counts) if at_sizes else (),

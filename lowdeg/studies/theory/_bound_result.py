@@ -15,6 +15,7 @@ from lowdeg.display._panel import GREY, Panel
 from lowdeg.display._values import public_fields
 from lowdeg.studies._claim import in_words, typeset
 from lowdeg.studies._model_result import ModelResult
+from lowdeg.studies._outline import BETA_LABEL
 
 _MOST_IN_ANSWER = 4
 _SAMPLES = sympy.Symbol("alpha") * D ** sympy.Symbol("beta")
@@ -93,7 +94,7 @@ class Bound(ModelResult):
     _notes: tuple[str, ...]
 
     def _title(self) -> str:
-        return f"Lower bound for {self.model} at label degree {self.label_degree}"
+        return f"Lower bound for {self._name} at label degree {self.label_degree}"
 
     def _records(self) -> list[Mapping[str, object]]:
         return [public_fields(record) for record in self.rows or self.modes]
@@ -109,10 +110,10 @@ class Bound(ModelResult):
             errors = [[row.n, row.gain, row.mmse] for row in self.rows]
             yield Table(["n", "gain at most", "error at least"], errors, digits=6)
             yield Facts({**self.sizes, "variance": self.variance})
-        yield self._unsaid(self.model, self.scaling)
+        yield self._unsaid(self.scaling)
         if self.assumptions:
             assumed = typeset(self.assumptions, self.scaling)
-            yield theorem(self.model, assumed, self.label_degree, self.sharper, self.modes)
+            yield theorem(self._name, assumed, self.label_degree, self.sharper, self.modes)
         else:
             yield Statement(self.statement)
         yield from (Text(note, tone="warning") for note in self._notes)
@@ -136,11 +137,13 @@ class Bound(ModelResult):
         """The least error at given sizes. With none, the exponents of the modes where the bound says most."""
         noise = ", given any fixed positive noise," if self.noise is None else ""
         opening = f"It is proved{noise} that no estimator of degree {self.label_degree} in the labels learns any of"
-        name = self._qualified(self.model)
+        name = self._qualified(self._name)
         if self.rows:
-            # Once the bound on the gain passes the variance, it says nothing.
-            telling = [row for row in self.rows if row.gain is not None and row.gain < (self.variance or 0)]
-            row = max(telling or self.rows, key=lambda row: row.n)
+            # Once the bound has fallen to the noise of what is estimated, it says nothing.
+            floor = 0.0 if "estimand" in self._facts else float(self.noise or 0)
+            row = max((row for row in self.rows if row.mmse > floor), key=lambda row: row.n, default=None)
+            if row is None:
+                return Answer("For {} the bound says nothing at these n: it allows every gain. Try a smaller n.", name)
             return Answer(
                 f"At {{}}, it is proved that no estimator of degree {self.label_degree} in the labels has an error "
                 "below about {} for {}.",
@@ -182,6 +185,6 @@ class Bound(ModelResult):
         betas = [float(mode.sharper) for mode in modes]
         bars = panel.ax.barh(names, betas, 0.5, color=panel.colour(0), alpha=0.35, label=label)
         panel.ax.bar_label(bars, [f"${mode.sharper}$" for mode in modes], padding=4)
-        panel.ax.set(xlabel=r"$\beta$, where $n = \alpha d^\beta$", ylim=(-1, len(modes)))
+        panel.ax.set(xlabel=BETA_LABEL, ylim=(-1, len(modes)))
         panel.ax.margins(x=0.15)
         panel.ax.legend()

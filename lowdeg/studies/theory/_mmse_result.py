@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, TypeAlias
@@ -10,12 +11,12 @@ import sympy
 
 from lowdeg._errors import LowdegError
 from lowdeg.bases._diagram import Diagram
-from lowdeg.display._blocks import Answer, Block, Equals, Facts, Gallery, Plot, Sources, Table, Text
+from lowdeg.display._blocks import Answer, Block, Details, Equals, Facts, Gallery, Plot, Sources, Statement, Table, Text
 from lowdeg.display._panel import GREY, Panel
-from lowdeg.display._values import UNSTORED
+from lowdeg.display._values import UNSTORED, as_text
 from lowdeg.predictions.exact._curve import Curve
 from lowdeg.predictions.exact._problem import Problem, pose
-from lowdeg.studies._claim import STANDINGS
+from lowdeg.studies._claim import in_words
 from lowdeg.studies._model_result import ModelResult
 
 MmseMethod: TypeAlias = Literal["exact", "truncated", "expanded", "asymptotic"]
@@ -23,6 +24,8 @@ MmseMethod: TypeAlias = Literal["exact", "truncated", "expanded", "asymptotic"]
 _LONGEST_SHOWN = 10**30
 _MOST_DEGREES_SHOWN = 8
 _LEAST_SHOWN = 1e-6
+_LONGEST_FORMULA = 1500
+_LONGEST_FLOOR = 70
 _MOST_DRAWN = 24
 
 
@@ -149,7 +152,7 @@ class Mmse(ModelResult):
         return tuple(matrix.applyfunc(self._problem.shown) for matrix in self._curve.matrices(self._n))
 
     def _title(self) -> str:
-        return f"Low-degree MMSE of {self.model}"
+        return f"Low-degree MMSE of {self._name}"
 
     def _json(self) -> Mapping[str, object]:
         more = {"space_size": self.space_size, "floor": self.floor}
@@ -164,27 +167,57 @@ class Mmse(ModelResult):
 
     def _blocks(self) -> Iterator[Block]:
         yield self._answer()
-        if self.rows:
+        yield self._range()
+        formulas = self._formulas()
+        on_request = sum(len(str(formula)) for formula in formulas.values()) > _LONGEST_FORMULA
+        if any(row.expr.is_number for row in self.rows):
             yield self._table()
-        space = f"{self.space_size} diagram{'s' * (self.space_size != 1)} of order up to {self.parameters['order']}"
-        facts = self._facts | self.sizes | {"space": space, "variance": self.variance}
-        try:
-            facts["floor (unlimited n)"] = self.floor
-        except LowdegError:
-            facts["floor (unlimited n)"] = "too long a formula" if self._has_model else None
-        if not self.rows:
-            facts["MMSE"] = (
-                self.expr if self._short else "too long to show: give d and n, or read .expr (--json has it)"
-            )
-        yield Facts(facts)
+        if not on_request:
+            yield Facts(formulas)
+        yield self._unsaid({})
+        yield from self._claim_blocks("These errors are")
         if self.left_out is not None:
             yield self._cut_text()
-        yield from self._claim_blocks("These errors are")
+        if on_request:
+            yield Details("the formula, which is long, and the space", Facts(formulas), *self._details())
+        else:
+            yield Details("the gain of each degree, and the space" if self.rows else "the space", *self._details())
         if self._numeric and self._has_model:
             yield Plot("mmse", self._draw, "The error against the number of samples.")
-        if self.space_size <= _MOST_DRAWN:
-            yield Gallery(self.diagrams, "The diagrams of the space.")
         yield Sources("semerjian2025", "jones2021")
+
+    def _answer(self) -> Answer:
+        what = f"the error of {{}} at order {self.parameters['order']}"
+        name = self._qualified(self._name)
+        if self.target is not None:
+            least = max(row.n for row in self.rows)
+            return Answer(f"The least n at which {what} is at most {{}} is {{}}.", name, float(self.target), least)
+        row = max(self.rows, key=lambda row: row.n, default=None)
+        if row is None or row.mmse is None:
+            return Answer(f"With symbols for what was not given, {what} is a formula{self._caveat}.", name)
+        values = Equals("n", row.n), name, _rounded(row.expr)
+        if self._uncertain:
+            uncertainty = float(f"{row.uncertainty:.1g}")
+            return Answer(f"At {{}}, {what} is {{}}, to within about {{}}.", *values, uncertainty)
+        return Answer(f"At {{}}, {what} is {{}}{self._caveat}.", *values)
+
+    def _range(self) -> Statement:
+        """The sizes, and the errors with no samples and with unlimited ones."""
+        sizes = [Equals(name, size) for name, size in self.sizes.items()]
+        opening = f"With {in_words('{}' for _ in sizes)}, the" if sizes else "The"
+        words = f"{opening} error falls from the variance {{}}"
+        # The floor may be too long to compute, or need a model that a file could not hold.
+        with suppress(LowdegError):
+            if len(str(self.floor)) <= _LONGEST_FLOOR:
+                floor = min(self.floor, sympy.factor(self.floor), key=lambda formula: len(as_text(formula)))
+                return Statement(f"{words} towards {{}} as n grows.", *sizes, self.variance, floor)
+        return Statement(f"{words}.", *sizes, self.variance)
+
+    def _formulas(self) -> dict[str, object]:
+        """The errors that are no numbers."""
+        if self.rows:
+            return {f"MMSE at n = {row.n}": row.expr for row in self.rows if not row.expr.is_number}
+        return {"MMSE": self.expr if self._short else "too long to show: give d and n, or read expr in the JSON"}
 
     def _cut_text(self) -> Text:
         cut = f"The activation is truncated at degree {self._truncation}."
@@ -192,45 +225,32 @@ class Mmse(ModelResult):
             return Text(f"{cut} The uncertainty of each row estimates what that changes.")
         return Text(f"{cut} That is rough at small d: give numbers for an error with its uncertainty.", tone="warning")
 
-    def _answer(self) -> Answer:
-        what = f"the {self.method} error of {{}} at order {self.parameters['order']}"
-        if not self.rows:
-            return Answer(f"As a formula in n, {what} falls from the variance {{}}.", self.model, self.variance)
-        row = max(self.rows, key=lambda row: row.n)
-        if self.target is not None:
-            return Answer(
-                f"The least n at which {what} is at most {{}} is {{}}.", self.model, float(self.target), row.n
-            )
-        value = _rounded(row.expr) if row.mmse is not None else "the formula in the table"
-        if self._uncertain:
-            return Answer(
-                f"At {{}}, the error of {{}} at order {self.parameters['order']} is {{}}, to within about {{}}. "
-                f"This is {STANDINGS[self.standing] if self.standing else self.method}.",
-                Equals("n", row.n),
-                self.model,
-                value,
-                float(f"{row.uncertainty:.1g}"),
-            )
-        return Answer(f"At {{}}, {what} is {{}}.", Equals("n", row.n), self.model, value)
-
     @property
     def _uncertain(self) -> bool:
         return any(row.uncertainty and row.uncertainty > 1e-12 * self.variance for row in self.rows)
 
     def _table(self) -> Table:
-        gains = [item for row in self.rows for item in row.gains.items()]
-        if self._numeric and self.method in ("truncated", "expanded"):
-            gains = [(degree, gain) for degree, gain in gains if degree <= 2 or gain > _LEAST_SHOWN * self.variance]
-        degrees = sorted({degree for degree, _ in gains})[:_MOST_DEGREES_SHOWN]
-        columns = ["n", "mmse", *(f"gain {degree}" for degree in degrees)]
-        rows = [[row.n, _rounded(row.expr), *(_rounded(row.gains.get(k)) for k in degrees)] for row in self.rows]
-        if all(row.exact is not None and row.exact.q < _LONGEST_SHOWN for row in self.rows):
-            columns.append("exact")
-            rows = [[*cells, row.exact] for cells, row in zip(rows, self.rows, strict=True)]
+        rows = [row for row in self.rows if row.expr.is_number]
+        columns: dict[str, list[object]] = {"n": [row.n for row in rows], "mmse": [_rounded(row.expr) for row in rows]}
+        if all(row.exact is not None and row.exact.q < _LONGEST_SHOWN for row in rows):
+            columns["exact"] = [row.exact for row in rows]
         if self._uncertain:
-            columns.append("uncertainty")
-            rows = [[*cells, float(f"{row.uncertainty:.2g}")] for cells, row in zip(rows, self.rows, strict=True)]
-        return Table(columns, rows, "Gain k is what degree k takes off the variance.", digits=6)
+            columns["uncertainty"] = [float(f"{row.uncertainty:.2g}") for row in rows]
+        return Table(list(columns), list(zip(*columns.values(), strict=True)), digits=6)
+
+    def _details(self) -> Iterator[Block]:
+        if self.rows:
+            gains = [item for row in self.rows for item in row.gains.items()]
+            if self._numeric and self.method in ("truncated", "expanded"):
+                gains = [(k, gain) for k, gain in gains if k <= 2 or gain > _LEAST_SHOWN * self.variance]
+            degrees = sorted({degree for degree, _ in gains})[:_MOST_DEGREES_SHOWN]
+            columns = ["n", "mmse", *(f"gain {degree}" for degree in degrees)]
+            rows = [[row.n, _rounded(row.expr), *(_rounded(row.gains.get(k)) for k in degrees)] for row in self.rows]
+            yield Table(columns, rows, "Gain k is what degree k takes off the variance.", digits=6)
+        count = f"{self.space_size} diagram{'s' * (self.space_size != 1)}"
+        yield Text(f"The space has {count} of order up to {self.parameters['order']}.")
+        if self.space_size <= _MOST_DRAWN:
+            yield Gallery(self.diagrams)
 
     def _draw(self, panel: Panel) -> None:
         shown = [row for row in self.rows if row.n]

@@ -14,6 +14,7 @@ from lowdeg.display._panel import GREY, Panel
 from lowdeg.display._plots import tint
 from lowdeg.display._values import public_fields
 from lowdeg.studies._model_result import ModelResult
+from lowdeg.studies._outline import BETA_LABEL
 
 VARIABLES = {"width-exponent": sympy.Symbol("E"), "epsilon": sympy.Symbol("epsilon"), "k": sympy.Symbol("k")}
 DRAWN_MODES = 12
@@ -71,35 +72,37 @@ class Phases(ModelResult):
 
     def _title(self) -> str:
         extent = f"order {self.order}" if self.optimal is None else f"label degree {self.label_degree}"
-        return f"Phases of {self.model} at {extent}"
+        return f"Phases of {self._name} at {extent}"
 
     def _records(self) -> list[Mapping[str, object]]:
         return [public_fields(piece) for piece in self.pieces]
 
     def _blocks(self) -> Iterator[Block]:
         yield self._answer()
-        if self.over == "k":
-            columns = ["start", "end", "residue", "modulus", "beta", "diagram", "confirmed"]
-            caption = (
-                "Each diagram is the first of its family. The exact engine gave the same step at each k confirmed."
-            )
-        else:
-            columns = ["mode", "start", "end", "beta", "height", "diagram"]
-            caption = "Each formula holds strictly between its ends. At a breakpoint, run thresholds."
         if self.pieces:
-            yield Table(columns, [[getattr(piece, name) for name in columns] for piece in self.pieces], caption)
+            yield self._table()
             shaded = " Shaded: proved impossible at this degree in the labels, for any positive noise." * bool(
                 self._lower
             )
             yield Plot("phases", self._draw_modes if self.over == "k" else self._draw, "The thresholds." + shaded)
-        yield self._unsaid(self.model, self.scaling)
+        yield self._unsaid(self.scaling)
         yield from self._claim_blocks("These formulas are", self.scaling)
-        yield from (Text(note) for note in self._notes)
+        if self._notes:
+            yield Text("{}", " ".join(self._notes))
         yield Sources("semerjian2025", *("schramm2022", "sohn2025") * bool(self._lower))
+
+    def _table(self) -> Table:
+        if self.over == "k":
+            rows = [[_modes(piece), piece.beta, piece.diagram, piece.confirmed] for piece in self.pieces]
+            caption = "Each diagram is its family's first. The exact engine gave the same step at each k confirmed."
+            return Table(["k", "beta", "diagram", "confirmed"], rows, caption)
+        columns = ["mode", "start", "end", "beta", "height", "diagram"]
+        caption = f"Each beta holds for start < {VARIABLES[self.over]} < end. At a breakpoint, run thresholds."
+        return Table(columns, [[getattr(piece, name) for name in columns] for piece in self.pieces], caption)
 
     def _answer(self) -> Answer:
         if not self.pieces:
-            return Answer("As d grows, this space learns nothing of {} in this range.", self._qualified(self.model))
+            return Answer("As d grows, this space learns nothing of {} in this range.", self._qualified(self._name))
         variable = VARIABLES[self.over]
         if self.over == "k":
             parts = [piece for piece in self.pieces if piece.end is None]
@@ -107,16 +110,16 @@ class Phases(ModelResult):
             words = ", and ".join(f"at {{}}{name} from {piece.start}" for name, piece in zip(names, parts, strict=True))
             return Answer(f"By power counting, H_k is learnt {words}.", *(Equals("beta", p.beta) for p in parts))
         top = [piece for piece in self.pieces if piece.mode == self.pieces[-1].mode]
-        name = self._qualified(self.model)
+        name = self._qualified(self._name)
         if len(top) > 3:
             return Answer("Mode {} of {} has {} pieces in {}.", top[0].mode, name, len(top), variable)
         words = ", and ".join(["at {} for {} from {} to {}"] * len(top))
         values = (value for p in top for value in (Equals("beta", p.beta), variable, p.start, p.end))
-        step = "step" if self.standing is None else f"{self.standing} step"
+        step = "step"
         if self.optimal is not None:
             best = "optimal step" if self.optimal else "best step found"
             step = f"{best} of degree {self.label_degree} in the labels"
-        return Answer(f"Mode {{}} of {{}} has its {step} {words}.", top[0].mode, name, *values)
+        return Answer(f"Mode {{}} of {{}} has its {step} {words}{self._caveat}.", top[0].mode, name, *values)
 
     def _draw(self, panel: Panel) -> None:
         variable = VARIABLES[self.over]
@@ -133,7 +136,7 @@ class Phases(ModelResult):
                 name = f"{label} impossible" if panel.guides else None
                 depth = 1 / (3 + index)
                 panel.ax.fill_between(values, bounds, color=tint(colour), zorder=depth, linewidth=0, label=name)
-        panel.ax.set(xlabel=f"${sympy.latex(variable)}$", ylabel=r"$\beta$, where $n = \alpha d^\beta$", ylim=(0, None))
+        panel.ax.set(xlabel=f"width exponent ${sympy.latex(variable)}$", ylabel=BETA_LABEL, ylim=(0, None))
         panel.ax.legend()
 
     def _draw_modes(self, panel: Panel) -> None:
@@ -145,5 +148,13 @@ class Phases(ModelResult):
             panel.ax.plot([1, DRAWN_MODES], [1, DRAWN_MODES], color=GREY, linestyle=":", label="kernel")
         if "k" in self._lower and panel.guides:
             panel.ax.bar(*zip(*self._lower["k"], strict=True), color=GREY, alpha=0.2, label="proved impossible")
-        panel.ax.set(xlabel="$k$", ylabel=r"$\beta$, where $n = \alpha d^\beta$", ylim=(0, None))
+        panel.ax.set(xlabel="degree $k$", ylabel=BETA_LABEL, ylim=(0, None))
         panel.ax.legend()
+
+
+def _modes(piece: Piece) -> str:
+    """The k for which a piece holds, as in "2, 4, 6, ..."."""
+    start, step = int(piece.start), piece.modulus or 1
+    if piece.end is None:
+        return f"{start}, {start + step}, {start + 2 * step}, ..."
+    return ", ".join(map(str, range(start, int(piece.end) + 1, step)))

@@ -2,7 +2,8 @@
 
 A shape is a ratio of polynomials in alpha and gamma. Let h be the variance that its mode gains, and V that of a label.
 In most shapes the activation enters only through h and the ratio c = V / h, as in h alpha / (alpha + c). So alpha is
-measured in units of c, which leaves rational coefficients. Any other coefficient gets a name, b_1, b_2, ....
+measured in units of c, which leaves rational coefficients. A rounded coefficient stands as its number, and a
+long exact one gets a name, b_1, b_2, ....
 """
 
 from collections import defaultdict
@@ -45,7 +46,8 @@ class Shapes:
         self._taken = set(map(str, sympy.Tuple(variance, *(step.shape for step in steps)).free_symbols))
         self._letters: set[str] = set()
         self._count = 0
-        self.formulas = [self._written(step) for step in steps]
+        self._rounded: dict[sympy.Expr, sympy.Expr] = {}
+        self.formulas = [self._written(step).xreplace(self._rounded) for step in steps]
 
     @property
     def where(self) -> list[Equals]:
@@ -99,7 +101,10 @@ class Shapes:
         """The terms, with a name in place of each coefficient that is long or rounded."""
         named = dict(terms)
         for monomial, value in terms.items():
-            if not value.is_Rational and (value.is_Float or len(str(value)) > _LONGEST_UNNAMED):
+            if value.is_Float:  # It is named only while the shape is factored, which would rescale it.
+                named[monomial] = sympy.Dummy()
+                self._rounded[named[monomial]] = value
+            elif not value.is_Rational and len(str(value)) > _LONGEST_UNNAMED:
                 self._count += 1
                 named[monomial] = self._symbol("b", self._count)
                 self.values[named[monomial]] = value

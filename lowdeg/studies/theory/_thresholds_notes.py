@@ -36,7 +36,7 @@ def mode_notes(problem: Problem, unexamined: Sequence[int], *, listed: bool) -> 
         goes_on = problem.truncation or problem.model.offer.theory.expansion or len(unexamined) > _MODES_SOUGHT
         shown += ", ..." if goes_on else "."
         instead = ", in place of --degrees or --diagram" if listed else ""
-        yield f"Modes not examined: {shown} Choose them with --modes{instead}, as in --modes {unexamined[0]}."
+        yield f"Modes not examined: {shown} Choose them as in --modes {unexamined[0]}{instead}."
     if absent := [mode for mode in problem.space.modes or () if mode not in problem.roots()]:
         yield f"As d grows, the target has no part of degree {in_words(absent)}."
 

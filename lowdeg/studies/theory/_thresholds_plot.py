@@ -9,6 +9,7 @@ import sympy
 
 from lowdeg.display._blocks import Plot
 from lowdeg.display._panel import GREY, Panel
+from lowdeg.display._plots import literal
 from lowdeg.predictions.exact._staircase import ALPHA, Step
 from lowdeg.studies._claim import Standing
 from lowdeg.studies._outline import BETA_LABEL, Outline, scale_to_steps
@@ -39,13 +40,13 @@ class StaircaseFigure:
             if shapes is not None:
                 self._draw_shapes(shapes, numbers)
 
-        caption, note = "The error as d grows.", _note(numbers)
+        caption = "The error as d grows."
         if self.unexamined is not None:
             caption += " The curve ends with the modes examined."
-        if note:
+        if note := _note(numbers, list(numbers)):
             caption += f" {note}."
         panels = 2 if all(step.shape is not None for step in self.steps) else 1
-        yield Plot("staircase", draw, caption, panels=panels, note=note)
+        yield Plot("staircase", draw, caption, panels=panels)
 
     def outline(self, standing: Standing, assumptions: Sequence[str]) -> Outline:
         """The staircase as a sweep keeps it, to draw beside others."""
@@ -54,12 +55,19 @@ class StaircaseFigure:
         if numbers is None or not steps:
             return Outline(steps, standing, assumptions, betas=[], errors=[], note="")
         betas, errors = self._corners(numbers)
-        return Outline(steps, standing, assumptions, betas, [error / errors[0] for error in errors], _note(numbers))
+        shares = [error / errors[0] for error in errors]
+        return Outline(steps, standing, assumptions, betas, shares, _note(numbers, self._levels()))
+
+    def _levels(self) -> list[sympy.Expr]:
+        """The formulas on which the staircase depends."""
+        return [
+            self.variance,
+            *(self.weights[step.mode] if step.height is None else step.height for step in self.steps),
+        ]
 
     def _numbers(self) -> _Numbers | None:
         """Simple values for the symbols, at which no formula has a pole and no step vanishes."""
-        parts = [part for step in self.steps for part in (step.height, step.shape) if part is not None]
-        parts += [self.variance, *(self.weights[step.mode] for step in self.steps if step.height is None)]
+        parts = [*self._levels(), *(step.shape for step in self.steps if step.shape is not None)]
         symbols = sorted({symbol for part in parts for symbol in part.free_symbols} - {ALPHA}, key=str)
         for first, gap in ((1, 0), (2, 0), (1, 1), (3, 2), (sympy.S.Half, 0), (11, 7)):
             numbers = {symbol: sympy.S(first + gap * position) for position, symbol in enumerate(symbols)}
@@ -107,6 +115,7 @@ class StaircaseFigure:
         ax.set(xlabel=BETA_LABEL, ylabel="MMSE", ylim=(floor - 0.03 * span, errors[0] + 0.15 * span))
         if is_first:  # Otherwise the scale is the user's choice, or that of an earlier result.
             scale_to_steps(ax, [errors])
+        panel.note(literal(_note(numbers, self._levels())))
         if ax.get_legend_handles_labels()[0]:
             ax.legend()
 
@@ -133,12 +142,14 @@ class StaircaseFigure:
         panel.ax.set(xscale="log", xlabel=r"$\alpha$", ylabel="share of the step's height", ylim=(-0.03, 1.03))
         if visible.sum() > 1:
             panel.ax.set_xlim(alphas[visible][0], alphas[visible][-1])
+        panel.note(literal(_note(numbers, list(numbers))))
         panel.ax.legend()
 
 
-def _note(numbers: _Numbers) -> str:
-    values = ", ".join(f"{symbol} = {value}" for symbol, value in numbers.items())
-    return f"Drawn at {values}" if numbers else ""
+def _note(numbers: _Numbers, formulas: Sequence[sympy.Expr]) -> str:
+    """The values of the symbols in these formulas."""
+    values = [f"{symbol} = {value}" for symbol, value in numbers.items() if sympy.Tuple(*formulas).has(symbol)]
+    return f"Drawn at {', '.join(values)}" if values else ""
 
 
 def _name_steps(panel: Panel, steps: Sequence[Step], errors: Sequence[float]) -> None:

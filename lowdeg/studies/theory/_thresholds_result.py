@@ -14,7 +14,7 @@ from lowdeg.display._blocks import Answer, Block, Details, Equals, Facts, Source
 from lowdeg.display._values import as_text, public_fields
 from lowdeg.predictions.counting._limit import RingFamily
 from lowdeg.predictions.exact._staircase import ALPHA, Step
-from lowdeg.studies._claim import ANY_NOISE, STANDINGS, Standing, in_words
+from lowdeg.studies._claim import ANY_NOISE, Standing, in_words
 from lowdeg.studies._model_result import ModelResult
 from lowdeg.studies._outline import Outline
 from lowdeg.studies.theory._label_degree import LabelDegree
@@ -22,9 +22,12 @@ from lowdeg.studies.theory._shapes import Shapes
 from lowdeg.studies.theory._thresholds_plot import StaircaseFigure
 
 _MOST_IN_ANSWER = 4
-_LONGEST_NAME = 50
-_LONGEST_CELL = 45
+_LONGEST_NAME = 70
+_LONGEST_HEIGHT = 24
+# The characters that a line leaves for the height, the shape and the diagram.
+_ROOM = 68
 _SAMPLES = ALPHA * D ** sympy.Symbol("beta")
+_READING = "At {} the error falls by each height, starting from the variance {}."
 
 SHAPE_NOTE = "Each shape is that of the diagrams that were run. Others may rise at a smaller alpha."
 
@@ -74,13 +77,13 @@ class Thresholds(ModelResult):
         """The steps, their standing and assumptions, and their bounds, to quote. None for a file that lacks those."""
         if self.standing is None:
             return None
-        return " ".join(block.text for block in (self._falls(self.model), *self._standing(), *self._bounds()))
+        return " ".join(block.text for block in (self._falls(self._name), *self._standing(), *self._bounds()))
 
     def _json(self) -> Mapping[str, object]:
         return self._findings() | {"statement": self.statement}
 
     def _title(self) -> str:
-        return f"Thresholds of {self.model} at {self._extent}"
+        return f"Thresholds of {self._name} at {self._extent}"
 
     @property
     def _extent(self) -> str:
@@ -92,19 +95,15 @@ class Thresholds(ModelResult):
     def _blocks(self) -> Iterator[Block]:
         yield self._answer()
         if self.steps:
-            yield Statement(
-                "At {} the error falls by each height, starting from the variance {}.",
-                Equals("n", _SAMPLES),
-                self.variance,
-            )
+            yield Statement(_READING, Equals("n", _SAMPLES), self.variance)
             yield self._table()
-        yield self._unsaid(self.model, self.scaling)
+        yield self._unsaid(self.scaling)
         yield from self._standing()
         yield from self._bounds(brief=True)
         if self.method == "truncated" and self.left_out is not None:
             yield Text(
                 f"The activation and its powers are truncated. Its modes above {self._truncation}, of variance "
-                f"{as_text(self.left_out.evalf(), 4)}, are left out. Choose them with --modes to take them in.",
+                f"{as_text(self.left_out.evalf(), 4)}, are left out. List them in --modes to take them in.",
                 tone="warning",
             )
         if notes := list(self._notes()):
@@ -133,26 +132,15 @@ class Thresholds(ModelResult):
         return {mode: step.lower for mode, step in sorted(first.items()) if step.lower is not None}
 
     def _answer(self) -> Answer:
-        name = self.model if len(self.model) <= _LONGEST_NAME else "this model"
+        name = self._name if len(self._name) <= _LONGEST_NAME else "this model"
         falls = self._falls(self._qualified(name), most=_MOST_IN_ANSWER)
-        return Answer("{}" * len(falls.parts) + f" {self._verdict()}", *falls.parts)
-
-    def _verdict(self) -> str:
-        """How the steps stand, and whether anything could do better."""
-        standing = f"This is {STANDINGS[STANDING_OF[self.method]]}."
-        if self.optimal is None or not self.steps:
-            return standing
-        if self.optimal:
-            return "This is exact, and it is proved that none does better."
-        if len(self._lower) == len(self.steps) and all(step.lower == step.beta for step in self.steps):
-            return f"{standing} Each exponent meets a proved lower bound."
-        return f"{standing} It is not proved that none does better."
+        return Answer("{}" * len(falls.parts), *falls.parts)
 
     def _falls(self, name: str, most: int | None = None) -> Text:
         """The sentence that lists the steps, or the few that say most: a step at its mode's degree is no news."""
         opening = f"With {self._estimators()}, the error of {{}}"
         if not self.steps:
-            return Text(f"{opening} shows no step in the modes examined.", name)
+            return Text(f"{opening} shows no step in the modes examined{self._caveat}.", name)
         news = sorted(self.steps, key=lambda step: step.beta == step.mode)[:most]
         listed = [step for step in self.steps if step in news]
         places = [f"{{}} (mode {step.mode})" for step in listed]
@@ -161,7 +149,7 @@ class Thresholds(ModelResult):
         when = "at an order of n that tends to" if self.families else "once n is of order"
         if self.label_degree == "inf" and any(step.lower != step.beta for step in self.steps):
             when += " at most"
-        return Text(f"{opening} falls {when} {in_words(places)}{rest}.", name, *counts)
+        return Text(f"{opening} falls {when} {in_words(places)}{rest}{self._caveat}.", name, *counts)
 
     def _estimators(self) -> str:
         if self.optimal is None:
@@ -173,7 +161,7 @@ class Thresholds(ModelResult):
 
     def _standing(self) -> Iterator[Statement]:
         staircase = "the optimal staircase" if self.optimal else "the staircase"
-        return self._claim_blocks(f"As d grows, {staircase} of {self.model} at {self._extent} is", self.scaling)
+        return self._claim_blocks(f"As d grows, {staircase} of {self._name} at {self._extent} is", self.scaling)
 
     def _bounds(self, *, brief: bool = False) -> Iterator[Statement]:
         """What `lower` and `tight` prove. `brief` leaves the exponents to the table, if every step meets its bound."""
@@ -224,7 +212,10 @@ class Thresholds(ModelResult):
     @property
     def _shows_shapes(self) -> bool:
         """Whether the shapes are short enough for the main table."""
-        return self._shapes is not None and all(len(str(shape)) <= _LONGEST_CELL for shape in self._shapes.formulas)
+        if self._shapes is None:
+            return False
+        rows = self._table_of(["height", "shape", "diagram"]).rows
+        return sum(max(len(as_text(cell, 4)) for cell in column) for column in zip(*rows, strict=True)) <= _ROOM
 
     def _table(self) -> Table:
         names = ["mode", "beta"]
@@ -235,10 +226,13 @@ class Thresholds(ModelResult):
         names.append("height")
         if self._shows_shapes:
             names.append("shape")
-        return self._table_of([*names, "diagram"])
+        return self._table_of([*names, "diagram"], rounded=not self._shows_shapes)
 
-    def _table_of(self, names: list[str]) -> Table:
+    def _table_of(self, names: list[str], *, rounded: bool = False) -> Table:
+        """With `rounded`, a long height is given as a decimal number."""
         columns = {name: [getattr(step, name) for step in self.steps] for name in names}
+        if rounded:
+            columns["height"] = [_for_the_eye(height) for height in columns["height"]]
         if self._shapes is None or "shape" not in names:
             return Table(names, list(zip(*columns.values(), strict=True)))
         columns["shape"] = self._shapes.formulas
@@ -255,3 +249,8 @@ class Thresholds(ModelResult):
             yield Facts({f"R, {name}": step.R, f"M, {name}": step.M})
         if any(step.R is None or step.M is None for step in self.steps):
             yield Text("A dash marks a term that the series did not reach. The steps do not need it.")
+
+
+def _for_the_eye(height: sympy.Expr | None) -> sympy.Expr | None:
+    is_long = height is not None and height.is_number and len(as_text(height, 4)) > _LONGEST_HEIGHT
+    return sympy.N(height) if is_long else height

@@ -62,7 +62,7 @@ class Tradeoff(ModelResult):
     rows: tuple[TradeoffRow, ...]
 
     def _title(self) -> str:
-        return f"Samples against compute for {self.model}"
+        return f"Samples against compute for {self._name}"
 
     def _blocks(self) -> Iterator[Block]:
         if complete := [row for row in self.rows if row.full]:
@@ -70,12 +70,12 @@ class Tradeoff(ModelResult):
             yield Answer(
                 "By power counting, mode {} of {} is learnt at {}, where one prediction takes {} operations.",
                 best.mode,
-                self.model,
+                self._name,
                 Equals("beta", best.beta),
                 D**best.compute,
             )
         else:
-            yield Answer("By power counting, none of these diagrams learns a whole mode of {}.", self.model)
+            yield Answer("By power counting, none of these diagrams learns a whole mode of {}.", self._name)
         caption = "From d^beta samples on, a prediction by the diagram's leading term takes d^compute operations."
         kinds = {True: "full", False: "partial", None: "none"}
         cells = [[row.mode, row.order, row.beta, row.compute, kinds[row.full], row.diagram] for row in self.rows]

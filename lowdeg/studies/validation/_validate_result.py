@@ -1,7 +1,6 @@
 """The result of `validate`: its verdict, and the report behind it."""
 
 import math
-import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,7 +10,7 @@ import sympy
 
 from lowdeg.algebra._overlaps import D
 from lowdeg.bases._diagram import Diagram
-from lowdeg.display._blocks import Answer, Block, Facts, Gallery, Heading, Plot, Sources, Table, Text
+from lowdeg.display._blocks import Answer, Block, Details, Facts, Gallery, Heading, Plot, Sources, Table, Text
 from lowdeg.display._panel import GREY, Panel
 from lowdeg.display._plots import shades
 from lowdeg.models._sizes import GAMMA
@@ -27,7 +26,6 @@ from lowdeg.studies.validation import _exponents
 from lowdeg.studies.validation._contest import draw_contest
 
 _TOLERANCE = 4
-_LONGEST_CELL = 60
 _MOST_DRAWN = 24
 
 
@@ -101,9 +99,16 @@ class Validation(ModelResult):
     def _title(self) -> str:
         if self.exponents:
             return "Do the derived exponents hold on data?"
-        return f"How many samples does it take to learn {self.model}?"
+        return f"How many samples does it take to learn {self._name}?"
 
     def _blocks(self) -> Iterator[Block]:
+        yield from self._opening()
+        if not self.agrees:
+            yield self._verdict()
+        summary = "the learning curves, the derived steps and the check, as in the report"
+        yield Details(summary, *self._body(), report_body=True)
+
+    def _body(self) -> Iterator[Block]:
         yield from self._contest()
         yield from self._theory()
         yield from self._simulation()
@@ -121,15 +126,11 @@ class Validation(ModelResult):
             )
             for block in self.hierarchical._blocks():
                 if isinstance(block, Table):
-                    yield replace(block, folded=True)
-                elif isinstance(block, Answer):
+                    continue  # Its details hold the same table, with more columns.
+                if isinstance(block, Answer):
                     yield Text("{}" * len(block.parts), *block.parts)
                 elif not (isinstance(block, Plot) and block.name == "spectrum"):
                     yield block
-
-    def __repr__(self) -> str:
-        # A terminal shows the end of a long output, so the verdict comes there too.
-        return f"{super().__repr__()}\n\n{textwrap.fill(self._verdict().text, 100)}"
 
     def _verdict(self) -> Text:
         allowance = max(row.allowance for row in self.rows)
@@ -145,30 +146,39 @@ class Validation(ModelResult):
             return Text(f"{text} Order 2 beats order 1 by up to {self.separation:.1f} standard errors.", tone="good")
         return Text(f"{text} This run does not tell order 2 from order 1.", tone="good")
 
-    def _contest(self) -> Iterator[Block]:
-        d, points, seeds = self.learning_sizes["d"], medians(self.learning), len({row.seed for row in self.learning})
+    def _opening(self) -> Iterator[Block]:
+        """One sentence, one figure and one table: of the measured exponents, or else of the learning curves."""
         verdict = f"{'agrees' if self.agrees else 'disagrees'} with the theory"
         verdict = f"a check on {self.trials} teachers {verdict}" + f" within {_TOLERANCE} standard errors" * self.agrees
-        marks = "Dotted uprights mark where a curve is halfway down its step, with the derived power of d."
-        figure = partial(draw_contest, points=points, curves=self._predictions, steps=self.thresholds)
-        plot = Plot("learning", figure, f"{plot_caption(seeds)} {marks}")
-        heading = Heading(f"Three ways to learn {self.model}, at d = m = {d}")
         if self.exponents:
             yield from _exponents.blocks(self.exponents, verdict, check_agrees=self.agrees)
-            parts = headline(self.model, d, points).parts
-            yield from (heading, Text("{}" * len(parts), *parts), plot)
-        else:
-            yield headline(self.model, d, points, ending=f"; {verdict}.", tone="good" if self.agrees else "bad")
-            yield from (plot, heading)
+            return
+        d, points = self.learning_sizes["d"], medians(self.learning)
+        yield headline(self._name, d, points, ending=f"; {verdict}.", tone="good" if self.agrees else "bad")
+        yield self._contest_plot()
+        yield table(points, MEDIANS, self._predictions)
+
+    def _contest_plot(self) -> Plot:
+        marks = "Dotted uprights mark where a curve is halfway down its step, with the derived power of d."
+        figure = partial(draw_contest, points=medians(self.learning), curves=self._predictions, steps=self.thresholds)
+        return Plot("learning", figure, f"{plot_caption(len({row.seed for row in self.learning}))} {marks}")
+
+    def _contest(self) -> Iterator[Block]:
+        d, points = self.learning_sizes["d"], medians(self.learning)
+        yield Heading(f"Three ways to learn {self._name}, at d = m = {d}")
+        if self.exponents:
+            parts = headline(self._name, d, points).parts
+            yield Text("{}" * len(parts), *parts)
+            yield self._contest_plot()
+            yield Details("the errors behind this figure", table(points, MEDIANS, self._predictions))
         yield Text(
             "A random two-layer network of m neurons with activation {} labels n points in d dimensions. The kernel is "
             "the best rule that is linear in the labels. The estimator of order P is the best polynomial whose terms "
             "each use at most P samples, and its error is the low-degree MMSE. A smaller exponent wins only once d is "
             "large enough, so at a small d the kernel can beat order 2. The third method searches for the neurons "
             "themselves. It is no polynomial of low degree, and nothing predicts its error.",
-            self.model,
+            self._name,
         )
-        yield replace(table(points, MEDIANS, self._predictions), folded=True)
 
     def _theory(self) -> Iterator[Block]:
         second = self.thresholds[1]
@@ -180,12 +190,10 @@ class Validation(ModelResult):
             "a step lowers the error by its shape, which rises from 0 to its height. Its diagram is the term of the "
             "estimator that causes it."
         )
-        steps = [(result.order, step) for result in self.thresholds for step in result.steps]
-        long = any(len(str(step.shape)) > _LONGEST_CELL for _, step in steps)
-        columns = ["mode", "beta", "height", *["shape"] * (not long), "diagram", "method"]
-        yield Table(["order", *columns], [[order, *(getattr(s, name) for name in columns)] for order, s in steps])
-        if long:
-            yield Table(["order", "mode", "beta", "shape"], [[order, s.mode, s.beta, s.shape] for order, s in steps])
+        for result in self.thresholds:
+            if result.steps:
+                steps = result._table_of(["mode", "beta", "height", "shape", "diagram", "method"])
+                yield replace(steps, caption=f"Order {result.order}. {steps.caption}")
         if second.left_out is not None:
             yield Text(f"The list of steps ends at degree {second._truncation}.")
         if paired := [step for step in second.steps if step.diagram and step.diagram.order == 2]:
@@ -209,8 +217,8 @@ class Validation(ModelResult):
         yield Plot(
             "simulation",
             self._draw_simulation,
-            "Left: predicted curves, with nothing fitted, and simulated points with bars of one standard error. "
-            "Right: the distance of each point from its curve. The shaded band counts as agreement.",
+            "First: predicted curves, with nothing fitted, and simulated points with bars of one standard error. "
+            "Second: the distance of each point from its curve. The shaded band counts as agreement.",
             panels=2,
         )
         yield table(
@@ -241,7 +249,7 @@ class Validation(ModelResult):
                 ax.step([*betas, end], [*errors, errors[-1]], "--", color=GREY, where="post", label=r"$d \to \infty$")
             ax.set(title=f"Order {result.order}", xlabel=r"$\beta = \log_d n$", ylabel="test error / variance")
             ax.set(xlim=(0, end), ylim=(-0.03, 1.05))
-        panels[0].ax.legend(loc="best")
+        panels[0].ax.legend()
 
     def _draw_simulation(self, errors: Panel, scores: Panel) -> None:
         unit = self._simulations[0]._unit
@@ -261,11 +269,12 @@ class Validation(ModelResult):
                 reach = np.array([_TOLERANCE + row.allowance / row.stderr for row in rows])
                 name = scores.name(f"allowance, order {order}")
                 ax.fill_between(counts, -reach, reach, label=name, color=scores.colour(index), alpha=0.1, linewidth=0)
-        ax.axhspan(-_TOLERANCE, _TOLERANCE, color=GREY, alpha=0.13, linewidth=0)
+        name = scores.name("agreement")
+        ax.axhspan(-_TOLERANCE, _TOLERANCE, color=GREY, alpha=0.13, linewidth=0, label=name)
         ax.axhline(0, color=GREY, linewidth=0.8)
         extent = max(1.5 * _TOLERANCE, *(1.3 * abs(row.z) for row in self.rows))
         ax.set(xscale="log", xlabel="samples $n$", ylabel="$z$-score", ylim=(-extent, extent))
-        ax.legend(loc="upper center", ncols=4)
+        ax.legend()
 
 
 def last_beta(results: Sequence[Thresholds]) -> float:

@@ -263,4 +263,4 @@ def test_a_row_records_the_card_that_drew_its_samples(monkeypatch):
     monkeypatch.setattr(_experiment, "device_kind", lambda _: "cuda")
     monkeypatch.setattr(_experiment, "device_name", lambda _: "NVIDIA H100")
     result = ld.hierarchical(**options)
-    assert (result.rows[0].card, "NVIDIA H100" in str(result)) == ("NVIDIA H100", True)
+    assert (result.rows[0].card, "NVIDIA H100" in result.text(details=True)) == ("NVIDIA H100", True)

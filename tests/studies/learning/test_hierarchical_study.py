@@ -67,8 +67,8 @@ def test_auto_finds_the_degree_and_a_random_start_learns_too():
 @pytest.mark.parametrize("method", ["paper", "spectral", "refined"])
 def test_a_given_degree_and_rank_are_not_shown_as_found(method):
     options = {"d": 9, "k": 1, "spectrum": "flat", "link": "tanh", "n": 3000, "method": method}
-    given, chosen = (str(ld.hierarchical(**options, auto=auto)) for auto in (False, True))
-    assert ("degree and rank given" in given, "found" in given) == (True, False)
+    given, chosen = (" ".join(str(ld.hierarchical(**options, auto=auto)).split()) for auto in (False, True))
+    assert ("given the degree and the rank" in given, "found" in given) == (True, False)
     assert ("given" in chosen, "found degree 1" in chosen) == (False, True)
 
 

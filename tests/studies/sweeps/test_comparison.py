@@ -1,12 +1,17 @@
 import re
 import subprocess
+from collections import Counter
 from fractions import Fraction
 
+import numpy as np
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 import lowdeg as ld
 from lowdeg.display._blocks import Plot, Statement, Table
+from lowdeg.display._panel import COLOURS
+from lowdeg.display._plots import draw
 from lowdeg.studies._outline import Outline
 from lowdeg.studies.sweeps._comparison import Comparison
 from lowdeg.studies.sweeps._spec import Spec
@@ -16,7 +21,7 @@ def compared(folder, grid, **options):
     result = ld.sweep({"command": "thresholds", "options": options, "grid": grid}, out=folder, workers=1)
     assert str(ld.load(folder)) == str(result)
     blocks = result._shown()[1]
-    (table,) = (block for block in blocks if isinstance(block, Table) and not block.folded)
+    (table,) = (block for block in blocks if isinstance(block, Table))
     (statement,) = (block.text for block in blocks if isinstance(block, Statement))
     assert result.latex().count(r"\begin{tabular}") == sum(isinstance(block, Plot) for block in blocks) == 1
     return result, table, statement
@@ -65,6 +70,39 @@ def test_other_axes_go_down_and_a_cell_may_have_no_step(tmp_path):
     assert ["exact", "2", "any", "no step", "no step"] in table.rows
     assert ["counting", "4", 4, 4, Fraction(7, 2)] in table.rows
     assert ["counting", "4", "standing", "counted", "counted"] in table.rows
+
+
+def test_no_staircase_hides_an_identical_one():
+    spec = Spec("thresholds", {}, {"activation": ["tanh", "erf", "sign"], "order": [1, 2]}, [None])
+    same = Outline([(1, "1")], "exact", [], [0, 1, 2], [1, 0.5, 0.5], "")
+    *_, plot = Comparison(spec, [same] * 6).blocks()
+    figure = draw(plot)
+    (ax,) = figure.axes
+    ax.get_legend().remove()
+    figure.set_dpi(200)
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    seen = Counter(map(bytes, np.array(canvas.buffer_rgba())[..., :3].reshape(-1, 3)))
+    assert min(seen[bytes.fromhex(colour[1:])] for colour in COLOURS[:3]) > 1000
+    assert len({float(line.get_ydata()[0]) for line in ax.lines if len(line.get_ydata()) == 1}) == 2
+
+
+def swept(folder, command, grid, **options):
+    return ld.sweep({"command": command, "options": options, "grid": grid}, out=folder, workers=1)
+
+
+def test_other_sweeps_typeset_their_exact_cells_and_say_how_they_stand(tmp_path):
+    latex = swept(tmp_path, "phases", {"activation": ["H3", "H4"]}).latex()
+    assert latex.count(r"\begin{tabular}") == 1
+    assert r"$\frac{E}{2} + 3$" in latex
+    assert "These rows are exact." in latex
+
+
+def test_a_sweep_of_bayes_keeps_each_alpha_apart(tmp_path):
+    result = swept(tmp_path, "bayes", {"activation": ["H1 + H2"]}, alpha=[1, 2], beta=1)
+    (table,) = (block for block in result._shown()[1] if isinstance(block, Table))
+    shown = [(row[table.columns.index("alpha")], row[table.columns.index("mmse")]) for row in table.rows]
+    assert shown == [(row.alpha, row.mmse) for row in ld.bayes("H1 + H2", alpha=[1, 2], beta=1).rows]
 
 
 def test_a_mode_that_one_cell_lacks_has_a_dash_there():

@@ -211,7 +211,7 @@ def test_a_dry_run_estimates_what_is_left_and_writes_nothing(tmp_path, computed)
     assert (plan.cells, plan.failed, computed) == (8, 4, [])
     assert plan.seconds > 3600
     assert plan.bytes > 1e9
-    assert "--force" in str(plan)
+    assert "force=True" in str(plan)
     assert not (tmp_path / "out").exists()
     ld.sweep(SPEC, out=tmp_path)
     assert ld.sweep(SPEC, out=tmp_path, dry_run=True).seconds == 0

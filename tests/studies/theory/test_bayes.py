@@ -186,7 +186,7 @@ def test_the_switches_are_the_published_ones(activation, layers, switch):
 
 def test_a_deep_result_is_shown_stored_and_drawn(tmp_path, capsys):
     assert not main(["bayes", "--layer", "H3", "--layer", "H3", "--noise", "0.1", "--out", str(tmp_path)])
-    assert "specialisation above" in " ".join(capsys.readouterr().out.split())
+    assert "Above alpha = 4.233 the neurons specialise" in " ".join(capsys.readouterr().out.split())
     result = ld.load(tmp_path)
     assert (result.layers, result.assumptions["m2"]) == (2, "m2 = d")
     assert {row.branch for row in result.rows} == {"universal", "specialisation"}

@@ -14,6 +14,7 @@ from lowdeg.predictions.exact._problem import pose
 from lowdeg.predictions.phases._full import WIDTH, full_pieces
 from lowdeg.predictions.phases._series import series_pieces
 from lowdeg.predictions.series._limit import Series
+from lowdeg.studies._claim import STANDINGS
 
 E, EPSILON, K = sympy.symbols("E epsilon k")
 
@@ -137,7 +138,9 @@ def test_a_request_without_pieces_is_refused(model, options, message):
     ("model", "standing"),
     [("H3", "exact"), (ld.TwoLayer("H3", first_layer="rademacher"), "approximate"), (lambda z: z**3, "numerical")],
 )
-def test_the_headline_says_how_the_pieces_stand(model, standing):
+def test_the_result_says_how_the_pieces_stand(model, standing):
     result = ld.phases(model, order=1)
     assert result.standing == standing
-    assert f"has its {standing} step" in " ".join(str(result).split())
+    headline, rest = (" ".join(part.split()) for part in str(result).split("\n\n", 2)[1:])
+    assert headline.endswith("if its first layer were Gaussian.") == (standing == "approximate")
+    assert f"These formulas are {STANDINGS[standing]}." in rest

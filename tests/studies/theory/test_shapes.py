@@ -1,6 +1,7 @@
 """A result is short by default, and the compact shapes that it shows are the shapes of its steps."""
 
 import json
+import re
 from functools import cache
 
 import pytest
@@ -86,6 +87,63 @@ def test_details_come_on_request_in_every_form(capsys):
     assert capsys.readouterr().out == result.text(details=True) + "\n"
 
 
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: ld.thresholds("H4", order=3),
+        lambda: ld.thresholds(ld.TwoLayer("H2", second_layer="j^(-0.7)")),
+        lambda: ld.mmse("H2"),
+        pytest.param(lambda: ld.thresholds("relu^2", label_degree=3, modes=[5]), marks=pytest.mark.slow),
+        pytest.param(lambda: ld.thresholds(ld.Network([ld.Dense("relu", bias=1)])), marks=pytest.mark.slow),
+    ],
+)
+def test_long_formulas_fit_on_one_screen_too(make):
+    lines = str(make()).splitlines()
+    assert len(lines) <= 30
+    assert max(map(len, lines)) <= 100
+
+
+def test_a_formula_over_several_lines_can_be_copied():
+    result = ld.mmse("H2")
+    shown = str(result).partition("\nMMSE")[2].partition("\n\n")[0].strip()
+    assert "\n" in shown
+    assert sympy.cancel(sympy.parse_expr(shown) - result.expr) == 0
+
+
+@pytest.mark.parametrize(
+    ("model", "name"),
+    [
+        (ld.Network(["H2", "He2"]), "the network [H2, He2]"),
+        (ld.Network([ld.Chaos(1), ld.Residual("H2")]), "the network [chaos(1), residual(H2)]"),
+        (ld.Network([ld.Dense("H2", bias=1)], estimand="H1"), "the network [H2 with bias 1] (estimand H1)"),
+    ],
+    ids=str,
+)
+def test_a_network_has_a_short_name_and_json_keeps_the_long_one(model, name, tmp_path):
+    result = ld.mmse(model, order=1, d=4, n=8)
+    assert name in str(result)
+    assert "Network(" not in str(result) + result._repr_html_()
+    (tmp_path / "results.json").write_text(result._json_text())
+    assert ld.load(tmp_path).model.startswith("Network([")
+    assert str(ld.load(tmp_path)) == str(result)
+
+
+def test_python_is_told_of_keywords_and_the_command_line_of_flags():
+    for text in (str(relu(2)), relu(2)._repr_html_(), relu(2).latex(prose=True)):
+        assert ("modes=6" in text, bool(re.search("--[a-z]", text))) == (True, False)
+    assert "--modes 6" in relu(2)._command_line_text(details=False)
+
+
+def test_jupyter_shows_what_a_result_rests_on():
+    page = relu(2)._repr_html_().partition("<details>")[0]
+    assert all(words in page for words in ("is exact", "This assumes", "It is proved"))
+
+
+def test_an_option_of_the_model_is_sent_to_the_model():
+    with pytest.raises(ld.LowdegError, match=r"noise=0\.1 is an option of the model"):
+        ld.thresholds("tanh", noise=0.1)
+
+
 def test_latex_takes_the_columns_wanted():
     latex = relu(2).latex(columns=["beta", "mode"])
     assert r"$\beta$ & mode \\" in latex
@@ -109,3 +167,4 @@ def test_a_bound_at_given_sizes_leads_with_the_last_row_that_says_something():
     result = ld.bound(ld.TwoLayer("H2", noise=1), label_degree=2, d=8, m=4, n=[2, 5, 10**15])
     assert "At n = 5, it is proved" in str(result)
     assert "1e+15" in str(result)
+    assert "says nothing" in str(ld.bound(ld.TwoLayer("H2", noise=1), label_degree=2, d=8, m=4, n=10**15))

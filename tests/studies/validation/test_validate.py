@@ -31,7 +31,8 @@ def test_the_command_agrees_and_writes_a_self_contained_report(capsys, tmp_path,
     assert all(part in page for part in ("Simulation agrees", "<math", "<svg"))
     assert {row["method"] for row in printed["learning"]} == {"kernel", "order-2", "neurons"}
     opening = page[page.index("</h1>") : page.index("<h2")]
-    assert (opening.count("<p "), opening.count("<figure"), opening.count("<table")) == (1, 1, 0)
+    assert re.findall('<(p class="answer|figure|table)', opening) == ['p class="answer', "figure", "table"]
+    assert "The steps, derived" in page.partition("<details")[0]
     assert not re.search(r'(src|href)="(?!#|data:)', page)
 
 
@@ -56,7 +57,7 @@ def test_a_truncated_activation_states_its_allowance():
     assert result.agrees
     assert {row.allowance for row in result.rows if row.order == 1} == {0}
     assert all(0 < row.allowance < 1e-4 for row in result.rows if row.order == 2)
-    assert "for truncation" in " ".join(str(result).split())
+    assert "for truncation" in " ".join(result.text(details=True).split())
 
 
 @pytest.mark.parametrize(
@@ -86,8 +87,8 @@ def test_the_default_figure_shows_order_two_beating_the_kernel_and_the_neurons_f
 def test_the_figure_marks_each_step_halfway_down_with_its_exponent():
     counts = np.geomspace(10, 1e4, 200)
     curve = Prediction("kernel", "exact", tuple(counts), tuple(1 / (1 + counts / 300)))
-    assert _halfway(curve, ld.thresholds("H4", order=1)) == (pytest.approx(300, rel=1e-3), 0.5, 4)
-    assert _halfway(curve, ld.thresholds("H1 + H3", order=1)) == (pytest.approx(900, rel=1e-3), 0.25, 3)
+    assert _halfway(curve, ld.thresholds("H4", order=1)) == (pytest.approx(300, rel=1e-3), 4)
+    assert _halfway(curve, ld.thresholds("H1 + H3", order=1)) == (pytest.approx(900, rel=1e-3), 3)
 
 
 @pytest.mark.slow
@@ -97,7 +98,8 @@ def test_the_default_derives_the_talks_steps_tells_the_orders_apart_and_adds_the
     assert result.separation > 4
     assert [str(step.beta) for steps in result.thresholds for step in steps.steps] == ["4", "7/2"]
     assert {"refined", "polynomial"} <= {row.method for row in result.hierarchical.rows}
-    assert "What depth buys" in str(result)
+    assert "What depth buys" in result.text(details=True)
+    assert len(str(result).splitlines()) <= 30
     found = [(row.method, str(row.limit), row.kernel) for row in result.exponents]
     assert found == [("order-1", "4", 4), ("order-2", "7/2", 4), ("order-2", "7/4", 2), ("paper", "3/2", 2)]
     assert all(abs(row.beta - row.predicted) < 4 * row.stderr for row in result.exponents)
