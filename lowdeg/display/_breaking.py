@@ -79,8 +79,6 @@ def _pieces(formula: sympy.Expr, room: float) -> list[str]:
     if formula.is_Pow:
         *rest, last = _bracketed(_pieces(formula.base, room))
         return [*rest, f"{last}^{{{tex_formula(formula.exp)}}}"]
-    if formula.is_Function and len(formula.args) == 1:
-        return [rf"\operatorname{{{formula.func}}}", *_bracketed(_pieces(formula.args[0], room))]
     return re.findall(f".{{1,{_DIGITS_A_PIECE}}}", latex) if formula.is_Integer else [latex]
 
 

@@ -154,9 +154,9 @@ def _table(table: Table, moved: list[str]) -> Iterator[str]:
 
 
 def _largest_font(natural: Sequence[float]) -> tuple[str, list[float]]:
-    """The largest font in which these columns fit side by side, or else the smallest, with their widths in it."""
+    """The largest font in which these columns fit side by side, or else the normal one, with their widths in it."""
     fonts = [(font, [share * width + _COLUMN_GAP for width in natural]) for font, share in _FONT_SIZES.items()]
-    return next(((font, widths) for font, widths in fonts if sum(widths) <= _PAGE), fonts[-1])
+    return next(((font, widths) for font, widths in fonts if sum(widths) <= _PAGE), fonts[0])
 
 
 def _pages(body: Sequence[Sequence[_Cell]]) -> list[list[Sequence[_Cell]]]:

@@ -160,7 +160,7 @@ class Result(Stored):
         path = writable_folder(folder)
         write_file(path / "results.json", self._json_text() + "\n")
         title, blocks = self._shown()
-        figures = {name: save_plot(plot, path / "figures") for name, plot in _plots_of(blocks).items()}
+        figures = {name: _save_plot(plot, path / "figures") for name, plot in _plots_of(blocks).items()}
         write_file(path / "report.html", render_page(title, blocks, figures))
         return path / "report.html"
 
@@ -169,7 +169,7 @@ def _plots_of(blocks: Iterable[Block]) -> dict[str, Plot]:
     return {block.name: block for block in opened(blocks) if isinstance(block, Plot)}
 
 
-def save_plot(plot: Plot, folder: Path) -> bytes:
+def _save_plot(plot: Plot, folder: Path) -> bytes:
     """Write a figure in every format, and return its SVG."""
     files = _plots.export(plot)
     for kind, content in files.items():

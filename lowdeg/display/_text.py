@@ -51,9 +51,9 @@ def _paragraph(text: str, indent: int = 0) -> str:
 
 
 def _facts(values: Mapping[str, object]) -> str:
-    """On one line if they fit, and else one below the other."""
+    """Settings stand on one line if they fit. Formulas stand one below the other."""
     line = "; ".join(f"{as_text(name)} = {as_text(value)}" for name, value in values.items())
-    if len(line) <= _WIDTH:
+    if len(line) <= _WIDTH and not any(getattr(value, "free_symbols", None) for value in values.values()):
         return line
     indent = max(map(len, values)) + 2
     return "\n".join(as_text(name).ljust(indent) + _to_the_margin(value, 6, indent) for name, value in values.items())

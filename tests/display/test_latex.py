@@ -17,13 +17,13 @@ FORMULAS = [
     LONG,
     1 - n * LONG / (d * sympy.expand((a - 2) ** 14 + b)),
     -(LONG**3) * (a + b) / 5,
-    sympy.sqrt(2) * sympy.exp(LONG) - sympy.Rational(2, 3) * (b - LONG) ** -2,
+    sympy.sqrt(2) * LONG - sympy.Rational(2, 3) * (b - LONG) ** -2,
 ]
 
 
 def read_back(latex):
-    text = re.sub(r"\\(bigl|bigr|big|left|right|operatorname)\b", "", latex).replace(r"\cdot", "*")
-    text = text.replace("{exp}", "exp").replace(r"\sqrt", "sqrt").replace("}{", ")/(").replace(r"\frac", "")
+    text = re.sub(r"\\(bigl|bigr|big|left|right)\b", "", latex).replace(r"\cdot", "*")
+    text = text.replace(r"\sqrt", "sqrt").replace("}{", ")/(").replace(r"\frac", "")
     return parse_expr(text.replace("{", "(").replace("}", ")"), transformations="all")
 
 

@@ -124,7 +124,7 @@ class HierarchicalResult(Claim):
         yield table([_in_brief(point) for point in points], MEDIANS)
         yield self._theory()
         yield from self._claim_blocks("These errors are")
-        yield Details("the target, and the overlap of the features", self._settings(), table(points, MEDIANS))
+        yield Details("the target, and the table in full", self._settings(), table(points, MEDIANS))
         if any(row.solver == "nystroem" for row in self.rows):
             yield Text("Rows solved by nystroem are approximate: the exact kernel would do at least as well.")
         if not self._has_link:
