@@ -59,11 +59,6 @@ _GROWING_WIDTH = Condition(
     "Give a positive width exponent",
     lambda _, scaling: width_exponent(scaling) != 0,
 )
-_POLYNOMIAL = Condition(
-    "a polynomial activation",
-    "Give a polynomial",
-    lambda model, _: _layer(model).activation.is_polynomial,
-)
 _ALL_MOMENTS = Condition(
     "an activation that grows at most exponentially",
     "Give one that grows more slowly",
@@ -79,7 +74,6 @@ _SETTING = {
 }
 _MOMENTS = {_ALL_MOMENTS: "its proof uses all Gaussian moments"}
 
-THEOREM_1 = Coverage("The complete space", _SETTING | {_POLYNOMIAL: "only then is it finite"})
 THEOREM_2 = Coverage("The proof that a finite space is optimal", _SETTING | _MOMENTS)
 THEOREM_3 = Coverage(
     "The bound for every degree",

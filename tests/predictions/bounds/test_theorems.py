@@ -8,7 +8,7 @@ from sympy.polys.ring_series import rs_series_inversion, rs_trunc
 
 import lowdeg as ld
 from lowdeg.models._adapter import adapt
-from lowdeg.predictions.bounds._theorems import THEOREM_1, THEOREM_2, THEOREM_3, closed_bound, has_enough_neurons
+from lowdeg.predictions.bounds._theorems import THEOREM_2, THEOREM_3, closed_bound, has_enough_neurons
 
 
 def theorem_3(model, mode, label_degree, exponent="1"):
@@ -54,27 +54,27 @@ def test_bound_and_thresholds_use_it():
 @pytest.mark.parametrize(
     ("model", "exponent", "covered"),
     [
-        ("H4", "1", [True, True, True]),
-        ("relu", "1/2", [False, True, True]),
-        ("H4", "0", [True, True, False]),
-        (ld.TwoLayer("H4", estimand="H3"), "1", [True, True, True]),
-        (ld.TwoLayer("H4", second_layer="gaussian"), "1", [True, True, False]),
-        (ld.Network([ld.Dense("relu", bias=1)]), "1", [False, True, False]),
-        (ld.TwoLayer("H4", second_layer="j^(-1/5)"), "1", [False] * 3),
-        (ld.TwoLayer("H4", inputs="gaussian"), "1", [False] * 3),
-        (ld.TwoLayer("H4", first_layer="rademacher"), "1", [False] * 3),
-        (ld.TwoLayer("H4", noise=1 / sympy.Symbol("d")), "1", [False] * 3),
-        ("exp(z^2/10)", "1", [False] * 3),
-        ("a exp(z^2/10)", "1", [False] * 3),
-        ("a relu + b H3", "1", [False, True, True]),
-        (ld.Network(["H2", "He2"]), "1", [False] * 3),
+        ("H4", "1", [True, True]),
+        ("relu", "1/2", [True, True]),
+        ("H4", "0", [True, False]),
+        (ld.TwoLayer("H4", estimand="H3"), "1", [True, True]),
+        (ld.TwoLayer("H4", second_layer="gaussian"), "1", [True, False]),
+        (ld.Network([ld.Dense("relu", bias=1)]), "1", [True, False]),
+        (ld.TwoLayer("H4", second_layer="j^(-1/5)"), "1", [False] * 2),
+        (ld.TwoLayer("H4", inputs="gaussian"), "1", [False] * 2),
+        (ld.TwoLayer("H4", first_layer="rademacher"), "1", [False] * 2),
+        (ld.TwoLayer("H4", noise=1 / sympy.Symbol("d")), "1", [False] * 2),
+        ("exp(z^2/10)", "1", [False] * 2),
+        ("a exp(z^2/10)", "1", [False] * 2),
+        ("a relu + b H3", "1", [True, True]),
+        (ld.Network(["H2", "He2"]), "1", [False] * 2),
     ],
     ids=str,
 )
 def test_which_models_each_theorem_covers(model, exponent, covered):
     model = adapt(model)
     scaling = model.scaling_at(sympy.Rational(exponent))
-    assert [theorem.covers(model, scaling) for theorem in (THEOREM_1, THEOREM_2, THEOREM_3)] == covered
+    assert [theorem.covers(model, scaling) for theorem in (THEOREM_2, THEOREM_3)] == covered
 
 
 def test_a_fixed_width_needs_one_neuron_less_than_the_degree():
