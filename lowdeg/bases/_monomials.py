@@ -184,8 +184,9 @@ class Tables:
         """The position of the product of monomials, with one axis for a range of the monomials of each degree."""
 
         def build() -> Indices:
-            # Starting from the highest degree leaves the fewest variables to multiply in.
-            order = sorted(range(len(degrees)), key=lambda axis: degrees[axis], reverse=True)
+            # Starting from the highest degree leaves the fewest variables to multiply in. Each axis goes before the
+            # last in memory, so those of one degree are taken from the right, and then reshape without a copy.
+            order = sorted(range(len(degrees)), key=lambda axis: (degrees[axis], axis), reverse=True)
             ranges = [np.arange(parts[axis].start, parts[axis].stop, dtype=np.int32) for axis in order]
             positions, reached = ranges[0], degrees[order[0]]
             for axis, rows in zip(order[1:], ranges[1:], strict=True):
