@@ -3,6 +3,7 @@
 A `device` is None for NumPy, or a PyTorch device such as "cuda". Work on a device runs inside `using(device)`.
 """
 
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -99,6 +100,7 @@ def using(device: str | None) -> Iterator[None]:
     """Check a device, keep its float32 products at full precision, and explain a lack of memory."""
     check_device(device)
     if device is None:
+        _warm_up_blas()
         yield
         return
     import torch
@@ -248,3 +250,19 @@ def in_threads(
 @cache
 def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
+
+
+@cache
+def _warm_up_blas() -> None:
+    """OpenBLAS for AVX2 runs narrow float32 products at under half speed in a buffer that has held no wide one.
+
+    Each product that runs beside others takes a buffer of its own, so several run at once here.
+    """
+    if not _THREADS_IN_USE.acquire(blocking=False):
+        return
+    buffers, wide = min(_MOST_THREADS, os.cpu_count() or 1) + 1, np.ones((1024, 1024), np.float32)
+    try:
+        with _blas().limit(limits=1), ThreadPoolExecutor(buffers) as pool:
+            pool.map(lambda _: wide[:64] @ wide, range(3 * buffers))
+    finally:
+        _THREADS_IN_USE.release()
