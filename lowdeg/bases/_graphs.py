@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias
 
 Edges: TypeAlias = tuple[tuple[int, int, int], ...]
+"""Each (i, j, c), with i < j, is an edge of multiplicity c. It stands for the factor q_ij^c."""
 Colour: TypeAlias = int | tuple[object, ...]
 _Matrix: TypeAlias = list[list[int]]
 

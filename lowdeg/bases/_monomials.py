@@ -134,13 +134,11 @@ def _products(points: Array, weights: Array, degree: int, scratch: dict[str, Arr
             size = count(d - j, high - 1)
             xp.multiply(rest[:size], scaled[j], out=upper[row : row + size])
             row += size
-        blocks.append(_row_products(upper, lower[: stair.height]))
+        if stair.height > stair.rows:  # BLAS is a little faster with the taller matrix first.
+            blocks.append((lower[: stair.height] @ upper.T).T)
+        else:
+            blocks.append(upper @ lower[: stair.height].T)
     return blocks
-
-
-def _row_products(left: Array, right: Array) -> Array:
-    """left @ right.T, which BLAS computes a little faster with the taller matrix first."""
-    return left @ right.T if len(left) > len(right) else (right @ left.T).T
 
 
 def _collected(blocks: Iterable[Floats], d: int, degree: int) -> Floats:
@@ -171,11 +169,14 @@ class Tables:
         """How often each monomial occurs in the full tensor: (x.x')^k is the sum of these times x^a x'^a."""
 
         def build() -> Floats:
-            variables = self.variables(degree)
-            result, run = np.ones(len(variables)), np.ones(len(variables))
-            for place in range(1, degree):
-                run = np.where(variables[:, place] == variables[:, place - 1], run + 1, 1)
-                result *= (place + 1) / run
+            result, last_power = np.ones(1), np.zeros(1)
+            for k in range(1, degree + 1):
+                # Those that end in x_j are x_j times the first few of one degree less, of which the last hold x_j.
+                powers = [np.ones(count(j + 1, k - 1)) for j in range(self.d)]
+                for j, power in enumerate(powers):
+                    power[count(j, k - 1) :] += last_power[count(j, k - 1) : len(power)]
+                result = np.concatenate([k * result[: len(power)] / power for power in powers])
+                last_power = np.concatenate(powers)
             return result
 
         return self._keep(("multinomials", degree), build)

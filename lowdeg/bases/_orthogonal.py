@@ -4,16 +4,15 @@ import math
 import numbers
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import sympy as sp
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from lowdeg._arrays import Floats
 from lowdeg._errors import LowdegError
 from lowdeg._numbers import Number, integer, rational
-
-Floats: TypeAlias = NDArray[np.float64]
 
 
 def hermite(degree: int, z: Number | sp.Expr | ArrayLike, *, normalized: bool = True) -> Any:

@@ -16,10 +16,11 @@ from lowdeg._budget import check_deadline
 from lowdeg._errors import LowdegError
 from lowdeg.algebra._overlaps import overlap_pair, plain
 from lowdeg.bases._diagram import Diagram
+from lowdeg.bases._graphs import Edges
 from lowdeg.bases._harmonics import project
 from lowdeg.bases._wick import wick
 from lowdeg.estimators.low_degree._sums._tensors import power
-from lowdeg.estimators.low_degree._sums._terms import Graph, SumTerm, WeightedEdges, partition_count, unrestricted
+from lowdeg.estimators.low_degree._sums._terms import Graph, SumTerm, partition_count, unrestricted
 from lowdeg.estimators.low_degree._sums._training_set import self_overlaps
 from lowdeg.models._adapter import Adapted
 from lowdeg.models._inputs import radial_law
@@ -34,7 +35,7 @@ class _Monomial(NamedTuple):
 
     coefficient: float
     label_powers: dict[int, int]
-    edges: WeightedEdges
+    edges: Edges
 
 
 class Basis:
@@ -88,7 +89,7 @@ class Basis:
         harmonic = project(diagram.edges, diagram.order + 1)
         return float(sum(numerator(self.d) for numerator in harmonic.terms.values()) / harmonic.bottom(self.d))
 
-    def _as_graph(self, edges: WeightedEdges, label_powers: Mapping[int, int], order: int) -> tuple[int, Graph]:
+    def _as_graph(self, edges: Edges, label_powers: Mapping[int, int], order: int) -> tuple[int, Graph]:
         """A product of overlaps and labels, as its power of q_00 and a graph that holds the rest."""
         between: Counter[tuple[int, int]] = Counter()
         norm_powers: Counter[int] = Counter()

@@ -112,7 +112,9 @@ def hermite_sum(weights: list[float], z: Floats) -> Floats:
     later, current = np.zeros_like(z), np.full_like(z, weights[-1])
     for k in range(len(weights) - 2, -1, -1):
         later *= -math.sqrt((k + 1) / (k + 2))
-        later += weights[k] + z * current / math.sqrt(k + 1)
+        later += z * current * (k + 1) ** -0.5
+        if weights[k]:
+            later += weights[k]
         later, current = current, later
     return current
 

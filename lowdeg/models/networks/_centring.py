@@ -7,12 +7,13 @@ from functools import cache
 import numpy as np
 import sympy
 
+from lowdeg._arrays import Floats
 from lowdeg._errors import LowdegError
 from lowdeg.algebra._overlaps import D, overlap_name
 from lowdeg.models.networks._labels import IDENTITY, Design, LabelLaw
 from lowdeg.models.networks._laws import Algebra
 from lowdeg.models.networks._layers import Layer, at_one_point, neuron_of
-from lowdeg.models.networks._teacher import Floats, Map
+from lowdeg.models.networks._teacher import Map
 
 _MAX_EXACT_DEGREE = 128
 _SQUARE = sympy.Symbol(overlap_name(0, 0))

@@ -7,7 +7,7 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 import sympy
 
-from lowdeg._arrays import to_host
+from lowdeg._arrays import Floats, to_host
 from lowdeg._errors import LowdegError
 from lowdeg._numbers import Number, integer, rational
 from lowdeg.algebra._overlaps import D
@@ -24,7 +24,7 @@ from lowdeg.models.networks._neurons import (
     StatedNeuron,
     SumNeuron,
 )
-from lowdeg.models.networks._teacher import DRAWS, Floats, Map, Tilt
+from lowdeg.models.networks._teacher import DRAWS, Map, Tilt
 from lowdeg.models.networks._widths import Width, read_width, width_text
 
 _UNTILTED = np.ones((1, 1))

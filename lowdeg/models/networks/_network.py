@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import sympy
 
+from lowdeg._arrays import Floats
 from lowdeg._budget import duration, refusal
 from lowdeg._errors import LowdegError, TooLargeError
 from lowdeg._numbers import Number, rational
@@ -36,7 +37,7 @@ from lowdeg.models.networks._network_cumulants import NetworkCumulants
 from lowdeg.models.networks._neurons import DenseNeuron
 from lowdeg.models.networks._offset import ANY_VARIANCE, has_offset
 from lowdeg.models.networks._readout import FixedReadout, Readout, ReadoutLike, is_random, read_readout
-from lowdeg.models.networks._teacher import DRAWS, Floats, Map, NetworkTeacher, Tilt, importance, noise_level
+from lowdeg.models.networks._teacher import DRAWS, Map, NetworkTeacher, Tilt, importance, noise_level
 from lowdeg.models.networks._widths import read_width
 from lowdeg.models.networks.expansion._expansion import COVERED, Expansion
 

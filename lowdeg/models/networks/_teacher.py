@@ -9,10 +9,9 @@ import numpy as np
 import sympy
 from numpy.typing import ArrayLike, NDArray
 
-from lowdeg._arrays import from_user
+from lowdeg._arrays import Floats, from_user
 from lowdeg._errors import LowdegError
 
-Floats: TypeAlias = NDArray[np.float64]
 Map: TypeAlias = Callable[[Floats], Floats]
 
 DRAWS: dict[str, Callable[[np.random.Generator, int | tuple[int, int]], Floats]] = {

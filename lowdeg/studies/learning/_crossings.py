@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import interpolate, optimize, stats
 
-Floats = NDArray[np.float64]
+from lowdeg._arrays import Floats
 
 CONFIDENCE = 0.95
 _LADDER = np.linspace(0.15, 0.85, 15)

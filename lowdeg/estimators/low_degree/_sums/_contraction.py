@@ -22,6 +22,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from lowdeg._arrays import Floats
+from lowdeg.bases._graphs import Edges
 from lowdeg.bases._monomials import count, monomials
 from lowdeg.estimators.low_degree._sums._costs import CALL, ELEMENT, LOOKUP, MULTIPLY_ADD
 from lowdeg.estimators.low_degree._sums._symmetric import block_for, chunks, features_cost, storable, tables, unfolded
@@ -34,7 +35,7 @@ from lowdeg.estimators.low_degree._sums._tensors import (
     scaled,
     summed_to,
 )
-from lowdeg.estimators.low_degree._sums._terms import Weight, WeightedEdges, degree_of
+from lowdeg.estimators.low_degree._sums._terms import Weight, degree_of
 from lowdeg.estimators.low_degree._sums._training_set import TrainingSet
 
 _ROOT = 0
@@ -260,7 +261,7 @@ class Contraction:
 
 
 @lru_cache(maxsize=1 << 13)
-def contractions(edges: WeightedEdges, order: int, d: int, n: int, tests: int) -> list[Contraction]:
+def contractions(edges: Edges, order: int, d: int, n: int, tests: int) -> list[Contraction]:
     """The ways to sum a connected graph on `order` samples: one for each set of listed vertices that fits in memory."""
     may_be_listed = []
     for vertex in range(order + 1):
@@ -281,7 +282,7 @@ def contractions(edges: WeightedEdges, order: int, d: int, n: int, tests: int) -
     return found
 
 
-def _whole(edges: WeightedEdges, order: int, listed: Mapping[int, int], d: int) -> Contraction:
+def _whole(edges: Edges, order: int, listed: Mapping[int, int], d: int) -> Contraction:
     """The contraction in one piece. `listed` gives the number of points of each listed vertex."""
     sizes, multiplicities = dict(listed), {}
     edges_at: dict[int, list[int]] = {vertex: [] for vertex in range(order + 1) if vertex not in listed}

@@ -14,10 +14,8 @@ from typing import NamedTuple, TypeAlias
 import sympy
 from sympy.utilities.iterables import multiset_partitions
 
-from lowdeg.bases._graphs import canonical_order, components, reordered
+from lowdeg.bases._graphs import Edges, canonical_order, components, reordered
 
-WeightedEdges: TypeAlias = tuple[tuple[int, int, int], ...]
-"""Each (i, j, c), with i < j, stands for the factor q_ij^c."""
 Weight: TypeAlias = tuple[int, int]
 """(r, s) stands for the factor y_i^r q_ii^s of one sample."""
 Tensor: TypeAlias = tuple[Weight, int]
@@ -30,7 +28,7 @@ class Graph(NamedTuple):
     """A monomial: the product of its edges, and of one weight for each of the samples 1..p. Vertex 0 is the root."""
 
     weights: tuple[Weight, ...]
-    edges: WeightedEdges
+    edges: Edges
 
     @property
     def samples(self) -> range:
@@ -51,7 +49,7 @@ class SumTerm(NamedTuple):
     factors: tuple[Graph, ...]
 
 
-def degree_of(vertex: int, edges: WeightedEdges) -> int:
+def degree_of(vertex: int, edges: Edges) -> int:
     """The number of edges at a vertex, counted with their multiplicities."""
     return sum(multiplicity for i, j, multiplicity in edges if vertex in (i, j))
 
