@@ -17,7 +17,7 @@ from lowdeg._arrays import Array, Floats, add_to, empty, in_threads, like, names
 
 Indices: TypeAlias = NDArray[Any]
 
-_PACKING_ROWS = 12  # BLAS copies a matrix before it multiplies, in the time of this many more rows on the other side
+_PACKING_ROWS = 8  # BLAS copies a matrix before it multiplies, in the time of this many more rows on the other side
 _CALL_ENTRIES = 1000
 
 
