@@ -145,6 +145,11 @@ class Compositional:
         """The number of coordinates of an input."""
         return feature_count(d, self.k) if self.features == "gaussian" else d
 
+    @property
+    def _is_steep(self) -> bool:
+        """Whether a vanishing share of the hidden features holds most of the variance."""
+        return self.spectrum == "power" and 2 * self.power >= 1
+
     def _width(self, d: int) -> int:
         return rounded_power(Fraction(1), d, rational(self.epsilon, "epsilon"))
 

@@ -101,21 +101,22 @@ def step_below(
 def _limit(method: Method, level: float, width: Width) -> Fraction | None:
     task = method.task
     if isinstance(method, HierarchicalMethod) and task.compositional:
-        return None if width != {} else first_layer_exponent(task.compositional)
+        return None if width != {} else first_layer_exponent(task.compositional, method.name, auto=task.auto)
     if method.order is None:
         return None
     degrees = task.degrees if isinstance(method, PolynomialMethod) else None
     return step_below(level, task.model, {"order": method.order, "degrees": degrees}, width, force=task.force)
 
 
-def first_layer_exponent(target: Compositional) -> Fraction | None:
+def first_layer_exponent(target: Compositional, method: str, *, auto: bool = False) -> Fraction | None:
     """Each direction of the first layer takes d^k samples, and a level takes a fixed share of the d^epsilon.
 
-    Where the squares of a power spectrum have a finite sum, a fixed number of directions will do. A link with
-    E[z g(z)] = 0 sends the first layer a weaker signal, for which no exponent is derived.
+    With a steep spectrum a few directions would do. But Algorithm 1, given the true rank, takes in noise from each of
+    the others, and needs as many samples. Nothing is derived there for other methods, nor for a link with
+    E[z g(z)] = 0, which sends the first layer a weaker signal.
     """
     if abs(link_correlation(target)) < 1e-3:
         return None
-    if target.spectrum != "power" or 2 * target.power < 1:
-        return target.k + rational(target.epsilon, "epsilon")
-    return Fraction(target.k) if 2 * target.power > 1 else None
+    if target._is_steep and (method != "paper" or auto):
+        return None
+    return target.k + rational(target.epsilon, "epsilon")

@@ -135,6 +135,12 @@ class HierarchicalResult(Claim):
                 "reaches the first layer, and the thresholds above do not apply.",
                 tone="warning",
             )
+        if self._model._is_steep:
+            yield Text(
+                "With so steep a spectrum, the first layer's beta holds only for the error of paper at the true rank. "
+                "The strongest directions show sooner, and the weakest later.",
+                tone="warning",
+            )
         sizes = sorted({row.n for row in self.rows})
         if self._cost(sizes[0]).seconds <= _BEARABLE_SECONDS or self._force:
             n = max([n for n in sizes if self._cost(n).seconds <= _QUICK_SECONDS or self._force], default=sizes[0])

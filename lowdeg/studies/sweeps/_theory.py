@@ -43,10 +43,13 @@ def _compositional(family: SizedCurves, sizes: Sequence[int], level: float) -> E
     model = Compositional(**{name: settings[name] for name in names if name in settings})
     crossings = {curve.d: point.value for curve in family.predicted if (point := curve.crossing(level)) is not None}
     if settings.get("method") in _SPECTRAL:
+        limit = first_layer_exponent(model, settings["method"], auto=bool(settings.get("auto")))
         if set(sizes) <= set(crossings):
-            return Expectation(crossings, first_layer_exponent(model), "the curve for Gaussian features")
+            return Expectation(crossings, limit, "the curve for Gaussian features")
+        if limit is None:
+            return Expectation({}, None, "There is no prediction for this method, spectrum and link.")
         parameters = {d: math.log(feature_count(d, model.k) * model._width(d)) for d in sizes}
-        return Expectation(parameters, first_layer_exponent(model), "the count of parameters, D d1")
+        return Expectation(parameters, limit, "the count of parameters, D d1")
     if settings.get("method") not in KERNELS or model.link != "identity":
         return Expectation({}, None, "There is no prediction for this method and link.")
     if set(sizes) <= set(crossings):
