@@ -56,7 +56,7 @@ def mmse(
         model: a model, or an activation for the two-layer network.
         order, degrees, label_powers, diagrams: the space, as in `diagrams`.
         d, m, gamma: the dimension, and the width or m = gamma d (gamma is 1). Without d the result is a formula.
-        sizes: any of the model's sizes by name, as in `{"m1": 8, "m2": 3}`.
+        sizes: any of the model's sizes by name, as in m1=8,m2=3. In Python, a dict too.
         n, beta, alpha: the numbers of samples, listed or as alpha d^beta. Without them it is a formula in n.
         target: in place of n, find the least n whose error is at most this.
         workers: the most local processes for a long derivation. By default, as many as the cores and the memory allow.
