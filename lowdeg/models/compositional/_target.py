@@ -150,6 +150,11 @@ class Compositional:
         """Whether a vanishing share of the hidden features holds most of the variance."""
         return self.spectrum == "power" and 2 * self.power >= 1
 
+    @property
+    def _may_fade(self) -> bool:
+        """Whether noise, or a link that is flat at 0, may hide the index, which the authors' scale shrinks with d."""
+        return self.scale == "authors" and self.epsilon > 0 and (self.noise > 0 or self.link not in LINKS)
+
     def _width(self, d: int) -> int:
         return rounded_power(Fraction(1), d, rational(self.epsilon, "epsilon"))
 

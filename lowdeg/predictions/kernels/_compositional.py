@@ -41,15 +41,32 @@ def sample_exponents(model: Compositional, d: int) -> SampleExponents:
     3.088
     """
     k, epsilon = model.k, rational(model.epsilon, "epsilon")
-    first, kernel = (math.log(feature_count(d, degree), d) for degree in (k, 2 * k))
+    first, kernel = math.log(feature_count(d, k), d), math.log(kernel_features(model, d), d)
     return SampleExponents(k + epsilon, 2 * epsilon, first + float(epsilon), Fraction(2 * k), kernel)
+
+
+def kernel_features(model: Compositional, d: int) -> int:
+    """The number of features of degree 2k. Gaussian features obey no identities, so each product of two counts."""
+    return feature_count(model._input_size(d), 2 * model._input_degree)
 
 
 def link_correlation(model: Compositional) -> float:
     """The correlation of link(z) with a standard normal z, to about 1e-3. Assumption 3.2 needs it to be non-zero."""
+    covariance, variance = _link_moments(model)
+    return float(covariance / np.sqrt(variance))
+
+
+def noise_floor(model: Compositional) -> float:
+    """The noise's share of the labels' variance, once the index is a standard normal. No error falls below it."""
+    noise = float(model.noise)
+    return noise / (noise + _link_moments(model)[1]) if noise else 0.0
+
+
+def _link_moments(model: Compositional) -> tuple[float, float]:
+    """The covariance of link(z) with a standard normal z, and its variance."""
     z = np.linspace(-8, 8, 16_000)
     weights, values = np.exp(-z * z / 2) / np.exp(-z * z / 2).sum(), model._link(z)
-    return float(weights @ (values * z) / np.sqrt(weights @ (values - weights @ values) ** 2))
+    return float(weights @ (values * z)), float(weights @ (values - weights @ values) ** 2)
 
 
 def has_kernel_curve(model: Compositional) -> bool:

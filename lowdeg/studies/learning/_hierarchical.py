@@ -16,7 +16,7 @@ from lowdeg.predictions.kernels._compositional import sample_exponents
 from lowdeg.studies._plan import Plan, study
 from lowdeg.studies.learning._draws import plain_draw
 from lowdeg.studies.learning._experiment import Experiment, check_sizes, samples_asked
-from lowdeg.studies.learning._hierarchical_result import TARGET_OPTIONS, HierarchicalResult, link_assumptions
+from lowdeg.studies.learning._hierarchical_result import TARGET_OPTIONS, HierarchicalResult, broken_assumptions
 from lowdeg.studies.learning._revisions import hierarchical_revision
 from lowdeg.studies.learning._task import Task
 from lowdeg.studies.learning.methods._choice import chosen
@@ -102,7 +102,7 @@ def hierarchical(
             rows=tuple(experiment.run()),
             _source=target,
             standing="simulated",
-            assumptions=task.assumptions | link_assumptions(target),
+            assumptions=task.assumptions | broken_assumptions(target),
         )
 
     what = f"With d={d}, k={target.k} and n up to {max(counts):.3g}, this study"

@@ -1,5 +1,6 @@
 """The result of `hierarchical`: its rows, its table and its figures."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -29,8 +30,10 @@ TARGET_OPTIONS = ("k", "epsilon", "link", "spectrum", "inputs", "first_layer", "
 _QUICK_SECONDS, _BEARABLE_SECONDS = 10, 200
 
 
-def link_assumptions(target: Compositional) -> dict[str, str]:
-    """An entry for a result's `assumptions` if the link breaks Assumption 3.2 of the paper, and none otherwise."""
+def broken_assumptions(target: Compositional) -> dict[str, str]:
+    """An entry for a result's `assumptions` if the target breaks one that the thresholds need, and none otherwise."""
+    if target._may_fade:
+        return {"scale": "an index that shrinks as d grows, for which the thresholds may fail with this link and noise"}
     if abs(link_correlation(target)) < 1e-3:
         return {"link": "a link with E[z g(z)] = 0, for which the thresholds do not apply"}
     return {}
@@ -38,7 +41,7 @@ def link_assumptions(target: Compositional) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class HierarchicalResult(Claim):
-    """Simulated `rows`, and the predicted `thresholds` in beta, which do not apply if `assumptions` has a `link`."""
+    """Simulated `rows`, and the predicted `thresholds` in beta, unless `assumptions` has a `link` or a `scale`."""
 
     model: str
     d: int
@@ -89,8 +92,8 @@ class HierarchicalResult(Claim):
     def step(self, ratio: Number, *, method: str = "paper") -> float:
         """The error of `paper` or `spectral` at n = ratio D d1, in the limit of many hidden features.
 
-        It is for this target's link, noise and eigenvalues of A2. With `flat` it is the same for every d, k and
-        epsilon: the shape of the step at beta = k + epsilon.
+        It is for this target's link, noise and eigenvalues of A2. With `flat` at the unit scale it is the same for
+        every d, k and epsilon: the shape of the step at beta = k + epsilon.
         """
         self._require_target()
         if (samples := rational(ratio, "ratio", minimum=0)) == 0:
@@ -129,7 +132,7 @@ class HierarchicalResult(Claim):
             yield Text("Rows solved by nystroem are approximate: the exact kernel would do at least as well.")
         if not self._has_link:
             return
-        if link_assumptions(self._model):
+        if "link" in broken_assumptions(self._model):
             yield Text(
                 "This link has E[z g(z)] = 0, which breaks Assumption 3.2 of the paper: as d grows no correlation "
                 "reaches the first layer, and the thresholds above do not apply.",
@@ -179,7 +182,8 @@ class HierarchicalResult(Claim):
 
     def _draw_curves(self, errors: Panel, overlaps: Panel | None = None) -> None:
         beta = self.thresholds
-        first_layer = {r"$D d_1$": beta.finite_size, r"$d^{k + \epsilon}$": float(beta.first_layer)}
+        weights = math.log(self._count * self._model._width(self.d), self.d)
+        first_layer = {r"$D d_1$": weights, r"$d^{k + \epsilon}$": float(beta.first_layer)}
         kernel = {r"$D_{2k}$": beta.kernel_finite_size, "$d^{2k}$": float(beta.kernel)}
         draw(errors, points=self._points())
         self._finish(errors, first_layer | kernel)

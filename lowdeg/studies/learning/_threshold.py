@@ -153,7 +153,7 @@ def threshold(
     if own is not None and own != interval:
         bend = "The crossings follow no single power of d, which widens the interval"
         sentences.insert(1, f"{bend}: by their own errors it is {span(own)}.")
-    if not agrees:
+    if not agrees or expected.limit is None:
         sentences.append("The exponent as d grows may differ from the slope over these sizes.")
     if missed:
         sentences.append(f"Left out: {missed}.")

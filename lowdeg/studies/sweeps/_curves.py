@@ -22,7 +22,7 @@ from lowdeg.studies.tables._table import read_frame
 # The options of the swept commands that change a curve. Other columns of numbers are taken for measurements.
 SETTINGS = (
     *MODEL_KEYS,
-    *("order", "degrees", "label_powers", "diagram", "m", "gamma", "sizes"),
+    *("order", "degrees", "label_powers", "diagram", "label_degree", "m", "gamma", "sizes", "width_exponent"),
     *("method", "auto", "scale", "kernel_limit", "command", "revision"),
 )
 _OUTCOMES = re.compile(
@@ -117,13 +117,20 @@ def _family(frame: pandas.DataFrame, points: pandas.DataFrame, by: Sequence[str]
         curves.append(MeasuredCurve(int(d), *np.array(summary, dtype=float).T))
         if at_d["predicted"].notna().all():
             predicted.append(replace(curves[-1], error=at_d.groupby("log_n")["predicted"].median().to_numpy()))
-        first = frame.loc[at_d.index[:1], [name for name in SETTINGS if name in frame]].dropna(axis=1)
-        settings[int(d)] = {name: first[name].tolist()[0] for name in first}
+        settings[int(d)] = _settings(frame.loc[at_d.index])
     label = {name: frame[name].tolist()[0] for name in by}
     if {"level", "seed"} <= set(frame) and frame["level"].notna().all():  # `learn` chose each teacher's n.
         fits = zip(points["d"], frame["seed"], points["log_n"], points["error"], strict=True)
         return replace(teachers_family(label, fits), settings=settings)
     return SizedCurves(label, curves, predicted, settings)
+
+
+def _settings(rows: pandas.DataFrame) -> dict[str, Any]:
+    """The options of these rows. There are none if `by` has merged several settings, which no one theory describes."""
+    options = rows[[name for name in SETTINGS if name in rows]].dropna(axis=1, how="all")
+    if any(options[name].map(str).nunique(dropna=False) > 1 for name in options):
+        return {}
+    return {name: options[name].tolist()[0] for name in options}
 
 
 def _point(repeats: pandas.DataFrame) -> tuple[float, float, float]:

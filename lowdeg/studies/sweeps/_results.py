@@ -114,8 +114,11 @@ class SweepResult(Result):
 
     def _curves(self) -> Iterator[Block]:
         labels = [name for name in self._spec.grid if name not in ("n", "beta")]
-        if "method" not in labels and len({row.get("method") for row in self.rows}) > 1:
-            labels.append("method")
+        # With a level each teacher has its own n, and only the slow ones reach the largest.
+        own_samples = ["seed"] if self.rows[0].get("level") else []
+        for name in ("d", "method", *own_samples):
+            if name not in labels and len({row.get(name) for row in self.rows}) > 1:
+                labels.append(name)
         values = [
             name for name in (*_SHOWN, "predicted", "kernel_mse") if any(row.get(name) is not None for row in self.rows)
         ]
@@ -123,7 +126,7 @@ class SweepResult(Result):
         word = "Means" if simulated else "Medians"
         summary = _over_seeds(self.rows, labels, values, means=simulated)
         relative = self._over_variance()
-        caption = f"{word} over the seeds." if len(self._spec.seeds) > 1 else ""
+        caption = f"{word} over the seeds." if len(self._spec.seeds) > 1 and not own_samples else ""
         panels = {name: _SHOWN[name] for name in values if name in _SHOWN}
         if relative:
             panels |= {name: "test error / variance" for name in panels if name in _ERRORS}

@@ -30,7 +30,7 @@ def _lines(record: Record) -> Iterator[Line]:
                 line |= {f"{name.removesuffix('s')}_{key}": _number(item) for key, item in value.items()}
             else:
                 line[name] = _joined(name, value)
-        if "d" in parameters:
+        if "d" in parameters and row.get("d") is None:
             line["d"] = integer(parameters["d"], "d")
             if "beta" not in row and row.get("n") is not None:
                 line["beta"] = _exponent(line["n"], line["d"], parameters)

@@ -130,3 +130,43 @@ def test_a_bad_fit_widens_the_interval_but_does_not_pass_for_agreement():
 def test_bad_tables_are_explained(change, level, message):
     with pytest.raises(ld.LowdegError, match=message):
         ld.measure_threshold(change(table()), level=level)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"method": "paper"},
+        {"method": "paper", "k": 1},
+        {"command": "bound", "activation": "H4"},
+        {"command": "bayes", "activation": "H2"},
+        {"method": "neurons", "activation": "H4"},
+        {"command": "hierarchical", "method": "refined", "scale": "authors", "noise": 0.05},
+        {"command": "hierarchical", "method": "rbf", "noise": 1},
+    ],
+)
+def test_no_theory_is_borrowed_from_another_model_or_estimator(columns):
+    (row,) = ld.measure_threshold(table().assign(**columns)).rows
+    assert row.predicted is row.limit is row.agrees is None
+
+
+def test_a_table_that_names_its_target_has_that_targets_limit():
+    assert ld.measure_threshold(table(method="paper", k=1, epsilon=0.5)).rows[0].limit == Fraction(3, 2)
+
+
+@pytest.mark.parametrize("option", ["label_degree", "width_exponent"])
+def test_bounds_of_different_settings_are_measured_apart(option):
+    both = pandas.concat([table(4, **{option: 1}), table(3.5, **{option: 2})])
+    assert [row.beta for row in ld.measure_threshold(both).rows] == pytest.approx([4, 3.5], abs=0.01)
+
+
+def test_settings_that_the_user_merges_have_no_prediction():
+    both = pandas.concat([table(command="hierarchical", method="paper", k=k) for k in (1, 2)])
+    assert [row.limit for row in ld.measure_threshold(both).rows] == [Fraction(3, 2), Fraction(5, 2)]
+    assert ld.measure_threshold(both, by="method").rows[0].limit is None
+
+
+def test_a_kernel_on_gaussian_features_must_learn_each_product_of_two():
+    (row,) = ld.measure_threshold(table(sizes=(4, 8), command="hierarchical", method="rbf", features="gaussian")).rows
+    # There are 10 and 36 features.
+    assert [each.d**each.predicted for each in row.crossings] == pytest.approx([55, 666])
+    assert row.limit == 4

@@ -346,3 +346,19 @@ def test_a_gpu_gets_one_local_worker(monkeypatch, device, workers, expected):
 def test_sizes_may_be_a_table():
     spec = {"command": "mmse", "grid": {"sizes": [{"m2": 3, "m1": 8}, "m1=8,m2=3"]}}
     assert read_spec(spec).grid == {"sizes": ["m1=8,m2=3"]}
+
+
+def test_a_list_of_d_among_the_options_gives_a_curve_for_each(tmp_path):
+    options = {"activation": "H2", "d": [4, 6], "beta": 0, "alpha": 10, "method": "kernel"}
+    result = ld.sweep({"command": "learn", "options": options}, out=tmp_path, workers=1)
+    (table,) = (block for block in result._blocks() if isinstance(block, _results.Table))
+    assert [(line[0], line[3]) for line in table.rows] == [(row["d"], row["mse"]) for row in result.rows]
+    assert [row["d"] for row in result.rows] == [4, 6]
+
+
+def test_teachers_that_were_followed_to_a_level_are_not_averaged(tmp_path):
+    """Only the slow ones reach the largest n, so a median would rise there."""
+    options = {"activation": "H2", "d": 6, "level": "1/2", "method": "order-1"}
+    result = ld.sweep({"command": "learn", "seeds": 3, "options": options}, out=tmp_path, workers=1)
+    (table,) = (block for block in result._blocks() if isinstance(block, _results.Table))
+    assert [(line[0], line[3]) for line in table.rows] == [(row["seed"], row["mse"]) for row in result.rows]
