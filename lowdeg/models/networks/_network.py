@@ -296,7 +296,8 @@ class Network:
             for layer in hidden:
                 outputs = layer.apply(outputs)
             outputs = estimand(linear(outputs)) if estimand and linear else last.apply(outputs)
-            return outputs @ weights - mean_weight * mean(np.mean(inputs**2, axis=1))
+            labels: Floats = outputs @ weights - mean_weight * mean(np.mean(inputs**2, axis=1))
+            return labels
 
         return centred
 
