@@ -70,7 +70,8 @@ def gegenbauer(degree: int, d: Number | sp.Expr, t: Number | sp.Expr | ArrayLike
 
     def step(k: int, product: Floats, previous: Floats) -> Floats:
         # Written as a correction to t P_k, which makes P(1) = 1 exact, with the ratio taken in Python integers.
-        return product + k / max(k + dimension - 2, 1) * (product - previous)
+        ratio: float = k / max(k + dimension - 2, 1)
+        return product + ratio * (product - previous)
 
     return _recurrence(step, degree, _floats(t, "t"))
 

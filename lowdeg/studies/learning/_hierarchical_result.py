@@ -31,12 +31,13 @@ _QUICK_SECONDS, _BEARABLE_SECONDS = 10, 200
 
 
 def broken_assumptions(target: Compositional) -> dict[str, str]:
-    """An entry for a result's `assumptions` if the target breaks one that the thresholds need, and none otherwise."""
-    if target._may_fade:
-        return {"scale": "an index that shrinks as d grows, for which the thresholds may fail with this link and noise"}
+    """An entry for a result's `assumptions` for each one that the thresholds need and the target breaks."""
+    broken = {}
     if abs(link_correlation(target)) < 1e-3:
-        return {"link": "a link with E[z g(z)] = 0, for which the thresholds do not apply"}
-    return {}
+        broken["link"] = "a link with E[z g(z)] = 0, for which the thresholds do not apply"
+    if target._may_fade:
+        broken["scale"] = "an index that shrinks as d grows, for which the thresholds may fail with this link and noise"
+    return broken
 
 
 @dataclass(frozen=True)
