@@ -30,8 +30,8 @@ class Run:
 RUNS = {
     "h2-narrow": Run("H2", "order-2", {512: 12, 1448: 1, 4096: 1}, width={"m": 4}),
     "h2-sqrt": Run(ld.Network([ld.Dense("H2", width="d^(1/2)")]), "order-2", {256: 16, 729: 4, 2025: 1}),
-    "h3": Run("H3", "order-3", {64: 12, 128: 3, 256: 1}, degrees=3),
-    "h4-order-2": Run("H4", "order-2", {32: 24, 64: 8, 90: 2, 128: 2}),
+    "h3": Run("H3", "order-3", {128: 12, 256: 1}, degrees=3),
+    "h4-order-2": Run("H4", "order-2", {64: 24, 128: 2}),
     "h4-order-1": Run("H4", "order-1", {32: 40, 64: 6}),
     "paper-k1": Run(ld.Compositional(k=1, spectrum="flat"), "paper", {256: 12, 729: 4, 2025: 1}),
     "paper-k2": Run(ld.Compositional(k=2, spectrum="flat", features="gaussian"), "paper", {36: 16, 64: 2, 100: 1}),

@@ -19,14 +19,12 @@ PAGE = Path(__file__).parents[2] / "docs" / "measuring.md"
 CLAIMS = {
     "h2-narrow": (512, 4096, "3/2", 2),
     "h2-sqrt": (256, 2025, "7/4", 2),
-    "h3": (64, 128, "8/3", 3),
-    "h4-order-2": (32, 90, "7/2", 4),
+    "h3": (128, 256, "8/3", 3),
+    "h4-order-2": (64, 128, "7/2", 4),
     "h4-order-1": (32, 64, "4", 4),
     "paper-k1": (256, 2025, "3/2", 2),
     "paper-k2": (36, 100, "5/2", 4),
 }
-# These lack their largest d, and their intervals are still a little wider than 0.15 either way.
-UNFINISHED = ("h3", "h4-order-2")
 # Algorithm 1's curve is no exact one, so its slope is held to a range.
 RANGES = {"paper-k1": (1.4, 1.6), "paper-k2": (2.25, 2.6)}
 
@@ -47,13 +45,9 @@ def test_the_committed_runs_show_the_derived_exponents(name):
     row = as_learn_gives_it(name)
     assert exponents.measured(name) == f"{row.beta:.2f} ± {row.interval[1] - row.beta:.2f}"
     assert f"| {exponents.measured(name)} | {row.predicted:.2f} | {limit} | {kernel} |" in PAGE.read_text()
-    assert row.crossings[0].d == smallest
-    assert row.crossings[-1].d >= largest
+    assert (row.crossings[0].d, row.crossings[-1].d) == (smallest, largest)
     assert (row.limit, row.kernel) == (Fraction(limit), kernel)
-    is_finished = row.crossings[-1].d == max(exponents.RUNS[name].teachers)
-    assert is_finished == (name not in UNFINISHED)
-    if is_finished:
-        assert row.interval[1] - row.beta <= 0.15
+    assert row.interval[1] - row.beta <= 0.15
     assert row.limit == kernel or row.interval[1] < kernel
     if name in RANGES:
         assert RANGES[name][0] <= row.beta <= RANGES[name][1]
@@ -63,8 +57,9 @@ def test_the_committed_runs_show_the_derived_exponents(name):
 
 @pytest.mark.parametrize("name", exponents.RUNS)
 def test_no_teacher_is_missing_from_a_table(name):
-    for _, rows in pandas.read_csv(exponents.path_of(name)).groupby("d"):
-        assert set(rows.seed - exponents.FIRST_SEED) == set(range(rows.seed.nunique()))
+    table = pandas.read_csv(exponents.path_of(name))
+    found = {d: set(rows.seed - exponents.FIRST_SEED) for d, rows in table.groupby("d")}
+    assert found == {d: set(range(count)) for d, count in exponents.RUNS[name].teachers.items()}
 
 
 def test_an_interrupted_run_goes_on_to_the_same_table(tmp_path, monkeypatch):
