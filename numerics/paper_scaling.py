@@ -17,10 +17,11 @@ import lowdeg as ld
 
 RESULTS = Path(__file__).parent / "results"
 SEEDS = (100, 101, 102)
-# For each d, two values of n / (D d1) on either side of the error 1/2.
-RATIOS = {36: (3, 4.5), 49: (2.5, 3.5), 64: (2.2, 3.2), 100: (2.2, 2.8)}
-TEACHERS = {100: 2}  # Smaller sizes have all three.
-POWERS, SAMPLES_PER_INPUT, POWER_D = (1, 1.5), (16, 64, 256, 1024), 128
+# For each d, values of n / (D d1) near the error 1/2. At the largest d, one fit takes over 20 minutes on a core.
+RATIOS = {36: (3, 4.5), 49: (2.5, 3.5), 64: (2.2, 3.2), 100: (2.2, 2.8), 144: (2.1, 2.6), 256: (2.25,)}
+TEACHERS = {100: 2, 144: 2, 256: 1}  # Smaller sizes have all three.
+# For each power, d and the values of n / d. The law needs many spikes, yet far fewer than d: these give 11 to d / 4.
+POWERS = {1.5: (128, (1024, 4096, 16384)), 1: (512, (128, 384, 1152))}
 
 
 def spectral_row(d, ratio, seed):
@@ -30,7 +31,7 @@ def spectral_row(d, ratio, seed):
     return {"n": n, "mse": row.mse, "predicted": row.predicted, "overlap": row.overlap}
 
 
-def power_row(power, n, seed, d=POWER_D):
+def power_row(power, d, n, seed):
     """Algorithm 1 at k = 1 and d1 = d, given as its rank the number of spikes that are predicted to leave the bulk."""
     teacher = ld.Compositional(1, 1, spectrum="power", power=power).teacher(d, seed=seed)
     t = d / (2 * n)
@@ -42,10 +43,17 @@ def power_row(power, n, seed, d=POWER_D):
 
 
 def crossings(table):
-    """The n / (D d1) at which the error is 1/2, on the straight line through its two values against log n."""
+    """The n / (D d1) at which the error is 1/2, on a straight line against log n.
+
+    A size with one value of n takes the line's slope from the size before.
+    """
+    slope = {}
 
     def crossing(rows, column):
-        return np.exp(np.polyval(np.polyfit(rows[column], np.log(rows.ratio), 1), 0.5))
+        logs = np.log(rows.ratio)
+        if rows.ratio.nunique() > 1:
+            slope[column] = np.polyfit(rows[column], logs, 1)[0]
+        return np.exp(np.mean(logs + slope[column] * (0.5 - rows[column])))
 
     yield "| $d$ | $d_1$ | Teachers | Measured | Range | Predicted at this $d_1$ | Measured over predicted |"
     yield "| --- " * 7 + "|"
@@ -63,14 +71,15 @@ def slopes(table):
     def slope(rows, column):
         return np.polyfit(np.log(rows.n), np.log(rows[column]), 1)[0]
 
-    yield "| $b$ | Errors, by rising $n$ | The formula's | Slope | The formula's | $1/(2b) - 1$ |"
-    yield "| --- " * 6 + "|"
-    for power, rows in table.groupby("power"):
+    yield "| $b$ | $d$ | $n / d$ | Errors | The formula's | Slope | The formula's | $1/(2b) - 1$ |"
+    yield "| --- " * 8 + "|"
+    for (power, d), rows in table.groupby(["power", "d"]):
+        ratios = ", ".join(str(n // d) for n in rows.n.unique())
         found = pd.Series([slope(own, "mse") for _, own in rows.groupby("seed")])
-        errors = [", ".join(map("{:.3f}".format, rows.groupby("n")[name].mean())) for name in ("mse", "predicted")]
+        errors = [", ".join(map("{:.4f}".format, rows.groupby("n")[name].mean())) for name in ("mse", "predicted")]
         measured = rf"${found.mean():.3f} \pm {found.sem():.3f}$"
         laws = f"${slope(rows, 'predicted'):.2f}$ | ${1 / (2 * power) - 1:.2f}$"
-        yield f"| {power:g} | {' | '.join(errors)} | {measured} | {laws} |"
+        yield f"| {power:g} | {d} | {ratios} | {' | '.join(errors)} | {measured} | {laws} |"
 
 
 SIZE_CELLS = [
@@ -79,8 +88,9 @@ SIZE_CELLS = [
     for seed, ratio in product(SEEDS[: TEACHERS.get(d)], RATIOS[d])
 ]
 POWER_CELLS = [
-    {"power": power, "n": ratio * POWER_D, "seed": seed}
-    for power, seed, ratio in product(POWERS, SEEDS, SAMPLES_PER_INPUT)
+    {"power": power, "d": d, "n": ratio * d, "seed": seed}
+    for power, (d, ratios) in POWERS.items()
+    for seed, ratio in product(SEEDS, ratios)
 ]
 TABLES = {"spectral-sizes": (spectral_row, SIZE_CELLS, crossings), "power-law": (power_row, POWER_CELLS, slopes)}
 

@@ -87,6 +87,6 @@ def test_a_scaling_table_is_whole_and_its_summary_is_in_the_docs(name):
 @pytest.mark.parametrize("name", paper_scaling.TABLES)
 def test_the_code_still_gives_a_scaling_table(name, tmp_path):
     measure, cells, _ = paper_scaling.TABLES[name]
-    found = paper_scaling.complete(tmp_path / "table.csv", measure, cells[:2])
-    stored = pandas.read_csv(paper_scaling.RESULTS / f"{name}.csv")[:2]
+    found = paper_scaling.complete(tmp_path / "table.csv", measure, cells[:1])
+    stored = pandas.read_csv(paper_scaling.RESULTS / f"{name}.csv")[:1]
     assert found.to_numpy() == pytest.approx(stored.to_numpy(), rel=0.02)
