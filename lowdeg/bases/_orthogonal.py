@@ -70,8 +70,7 @@ def gegenbauer(degree: int, d: Number | sp.Expr, t: Number | sp.Expr | ArrayLike
 
     def step(k: int, product: Floats, previous: Floats) -> Floats:
         # Written as a correction to t P_k, which makes P(1) = 1 exact, with the ratio taken in Python integers.
-        ratio: float = k / max(k + dimension - 2, 1)
-        return product + ratio * (product - previous)
+        return np.asarray(product + k / max(k + dimension - 2, 1) * (product - previous))
 
     return _recurrence(step, degree, _floats(t, "t"))
 
