@@ -93,7 +93,9 @@ def polynomial_link(index: Floats, labels: Floats) -> Link:
         powers *= np.sqrt([math.comb(7, j) for j in range(1, 8)])
         return powers
 
-    ridge = RidgeCV(len(index) * np.array([1e-3, 1e-4, 1e-5]), gcv_mode="svd").fit(features(index), labels)
+    # A ridge that lets one far point fit itself has an infinite leave-one-out error, and rightly loses.
+    with np.errstate(divide="ignore"):
+        ridge = RidgeCV(len(index) * np.array([1e-3, 1e-4, 1e-5]), gcv_mode="svd").fit(features(index), labels)
     points = np.sort(index)
     grid = np.linspace(points[0], points[-1], _TABLE_SIZE)
     values = np.interp(grid, points, ridge.predict(features(points)))
