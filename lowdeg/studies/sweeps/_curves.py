@@ -29,7 +29,7 @@ _OUTCOMES = re.compile(
     "d|n|beta|alpha|seed|level|m?mse|error|stderr|exact|expr|gain_.*|status|solver|predicted|(feature_)?overlap|degree|rank"
     "|package_version|outdated|device_kind|card|recovered|prediction"
 )
-_MEASURED = ("d", "n", "beta", "alpha", "mse", "mmse", "error", "stderr", "predicted")
+_MEASURED = ("d", "n", "beta", "alpha", "mse", "mmse", "error", "stderr", "predicted", "seed", "level")
 _LISTS = ("degrees", "label_powers", "widths", "exact", "expr")
 
 
@@ -81,8 +81,9 @@ def _frame(table: Any) -> pandas.DataFrame:
         path = Path(table).expanduser()
         if path.is_dir():
             return load_sweep(path)
+        frame = read_frame(path, (*_MEASURED, *SETTINGS), text=_LISTS)
         # A sweep's CSV puts an apostrophe before text that a spreadsheet would compute.
-        return read_frame(path, _MEASURED, text=_LISTS).replace(r"^'(?=\s*[-+=@])", "", regex=True)
+        return frame.replace(r"^'(?=\s*[-+=@])", "", regex=True)
     except LowdegError:
         raise
     except (OSError, ValueError, TypeError) as error:

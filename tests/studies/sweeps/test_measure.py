@@ -51,6 +51,13 @@ def test_the_intervals_cover_the_truth_as_often_as_they_claim(shared):
     assert np.median(widths) < 0.3
 
 
+def test_settings_in_capitals_still_split_the_curves(tmp_path):
+    both = pandas.concat([table(4, order=1), table(3.5, order=2)])
+    both.rename(columns=str.upper).to_csv(tmp_path / "table.csv", index=False)
+    found = [row.beta for row in ld.measure_threshold(tmp_path / "table.csv").rows]
+    assert found == pytest.approx([4, 3.5], abs=0.01)
+
+
 def test_it_says_when_the_sizes_cannot_separate_two_exponents():
     (close,) = ld.measure_threshold(table(sizes=(16, 17), seeds=3, noise=0.05), exponents=["7/2", 4]).rows
     assert close.inseparable == (Fraction(7, 2), 4)
