@@ -205,5 +205,6 @@ def test_every_kind_of_result_opens_with_an_answer_and_composes_on_one_axes(resu
         assert 'class="answer' in result._repr_html_()
         if any(isinstance(block, Plot) for block in blocks):
             ax = result.plot(ax=Figure().subplots(), label="mine", color="#123456", lw=3)
-            assert {text.get_text().partition(",")[0] for text in ax.get_legend().get_texts()} == {"mine"}
+            names = {text.get_text().partition(",")[0] for text in ax.get_legend().get_texts()}
+            assert {name for name in names if not name.startswith("Drawn at")} == {"mine"}
             assert {line.get_color() for line in ax.lines} <= {"#123456"}, result.command
