@@ -6,7 +6,8 @@ import numpy as np
 from scipy.linalg.blas import ssyrk
 
 from benchmarks._harness import compare, measure
-from lowdeg.bases._monomials import count, moments, monomials
+from lowdeg.bases._moment_sums import moments
+from lowdeg.bases._monomials import count, monomials
 from lowdeg.estimators.low_degree._sums._pairs import is_pair
 from lowdeg.estimators.low_degree._sums._plan import candidates
 from lowdeg.estimators.low_degree._sums._symmetric import chunks, tables

@@ -13,7 +13,8 @@ For the theory, read in this order:
     _harmonics    Y_G.
     _wick         Moments, cumulants and Wick polynomials.
 
-Two more files compute on arrays of data, for the estimators:
-    _monomials    Monomials in the coordinates of the inputs, and their weighted sums over samples.
+The other files compute on arrays of data, for the estimators:
+    _monomials    Monomials in the coordinates of the inputs.
+    _moment_sums  Their weighted sums over samples, with the large matrix products of `_strassen`.
     _features     Orthonormal Hermite features of the inputs, and fast products with them.
 """

@@ -1,4 +1,4 @@
-"""Monomials: their values, their weighted sums over samples, and the positions of their products.
+"""Monomials: their values, and the positions of their products.
 
 The monomials of a degree are ordered by their last variable, then recursively. So those in the first j variables come
 first, and each degree is built from the one below by multiplying prefixes. Points are the columns of a (d, n) array.
@@ -6,19 +6,16 @@ first, and each degree is built from the one below by multiplying prefixes. Poin
 
 import math
 import threading
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lowdeg._arrays import Array, Floats, add_to, empty, in_threads, like, namespace, precision, to_host
+from lowdeg._arrays import Array, Floats, empty, namespace
 
 Indices: TypeAlias = NDArray[Any]
-
-_PACKING_ROWS = 8  # BLAS copies a matrix before it multiplies, in the time of this many more rows on the other side
-_CALL_ENTRIES = 1000
 
 
 @lru_cache(maxsize=1 << 12)
@@ -42,118 +39,6 @@ def monomials(points: Array, degree: int, out: Array | None = None) -> Array:
             xp.multiply(level[: stop - start], points[j], out=above[start:stop])
         level = above
     return level
-
-
-class Stair(NamedTuple):
-    """The `rows` upper halves that start at some `variables`, against the first `height` lower halves."""
-
-    variables: range
-    rows: int
-    height: int
-
-
-@lru_cache(maxsize=64)
-def staircase(d: int, degree: int) -> list[Stair]:
-    """Matrix products that cover the monomials of a degree of at least 2, with little overlap.
-
-    Cut a monomial into its lower and its upper variables. Those whose upper half starts at variable j form a full
-    rectangle. Neighbouring rectangles share a product until its unused corner costs more than another product.
-    """
-    low, high = degree // 2, degree - degree // 2
-    stairs, stop, waste = [], d, 0
-    for j in range(d - 2, -2, -1):
-        waste += count(d - j, high - 1) * (count(stop, low) - count(j + 1, low))
-        if j < 0 or waste > _PACKING_ROWS * count(j + 1, low) + _CALL_ENTRIES:
-            stairs.append(Stair(range(j + 1, stop), count(d - j - 1, high) - count(d - stop, high), count(stop, low)))
-            stop, waste = j + 1, 0
-    return stairs
-
-
-def moments(tiles: Iterable[tuple[Array, Array]], degrees: Sequence[int], device: str | None = None) -> list[Floats]:
-    """For each degree, the weighted sum of every monomial over tiles (points, weights), of which there is at least one.
-
-    It takes about one multiply-add for each monomial and point, in the tiles' precision. Tiles are added in float64.
-
-    >>> moments([(np.array([[1.0, 2.0], [3.0, 0.0]]), np.array([1.0, 10.0]))], [0, 2])
-    [array([11.]), array([41.,  3.,  9.])]
-    """
-    sums = [MomentSum(degree) for degree in degrees]
-
-    def add(shares: list[list[Array]]) -> None:
-        for each, share in zip(sums, shares, strict=True):
-            each.add(share)
-
-    in_threads(lambda tile: [each.share(*tile) for each in sums], tiles, add, device)
-    return [each.total() for each in sums]
-
-
-class MomentSum:
-    """The weighted sum of every monomial of one degree, as it grows. Threads may call `share` side by side."""
-
-    def __init__(self, degree: int) -> None:
-        self._d, self._degree = 0, degree
-        self._scratch = threading.local()
-        self._blocks: list[Array] = []
-
-    def share(self, points: Array, weights: Array) -> list[Array]:
-        """What one tile adds."""
-        self._d = len(points)
-        return _products(points, weights, self._degree, vars(self._scratch))
-
-    def add(self, share: list[Array]) -> None:
-        add_to(self._blocks, share)
-
-    def total(self) -> Floats:
-        blocks = map(to_host, self._blocks)
-        return next(blocks).copy() if self._degree < 2 else _collected(blocks, self._d, self._degree)
-
-
-def _products(points: Array, weights: Array, degree: int, scratch: dict[str, Array]) -> list[Array]:
-    if degree < 2:
-        return [monomials(points, degree) @ weights]
-    xp, (d, n), low, high = namespace(points), points.shape, degree // 2, degree - degree // 2
-    if degree > 2:  # Monomials are built row by row.
-        points = like(points, points, precision(points))
-    stairs, scaled = staircase(d, degree), points * weights
-    if degree == 2:
-        return [scaled[stair.variables.start : stair.variables.stop] @ points[: stair.height].T for stair in stairs]
-
-    def reused(name: str, rows: int) -> Array:
-        # Fresh arrays of this size would each be mapped anew by the system.
-        if len(scratch.get(name, ())) < rows * n:
-            scratch[name] = empty((rows * n,), points)
-        return scratch[name][: rows * n].reshape(rows, n)
-
-    lower = monomials(points, low, reused("lower", count(d, low)))
-    # In reversed variables, the monomials that start at j or later come first.
-    rest = monomials(xp.asarray(xp.flip(points, axis=0), copy=True), high - 1, reused("rest", count(d, high - 1)))
-    blocks = []
-    for stair in stairs:
-        upper, row = reused("upper", stair.rows), 0
-        for j in reversed(stair.variables):
-            size = count(d - j, high - 1)
-            xp.multiply(rest[:size], scaled[j], out=upper[row : row + size])
-            row += size
-        if stair.height > stair.rows:  # BLAS is a little faster with the taller matrix first.
-            blocks.append((lower[: stair.height] @ upper.T).T)
-        else:
-            blocks.append(upper @ lower[: stair.height].T)
-    return blocks
-
-
-def _collected(blocks: Iterable[Floats], d: int, degree: int) -> Floats:
-    low, high, tables = degree // 2, degree - degree // 2, Tables(d)
-    # Where the multiples of each upper half begin, for the halves in the order of the stairs' rows.
-    variables = d - 1 - tables.variables(high)[:, ::-1]
-    starts = np.sum([tables.starts(low + 1 + place)[variables[:, place]] for place in range(high)], axis=0)
-    result, first = np.empty(count(d, degree)), 0
-    for stair, block in zip(staircase(d, degree), blocks, strict=False):
-        rows = block[::-1] if degree == 2 else block
-        for j in reversed(stair.variables):
-            size, height = count(d - j, high - 1), count(j + 1, low)
-            result[starts[first : first + size, None] + np.arange(height)] = rows[:size, :height]
-            rows, first = rows[size:], first + size
-    return result
 
 
 class Tables:

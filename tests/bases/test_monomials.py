@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-from lowdeg.bases._monomials import Tables, count, moments, monomials, staircase
+from lowdeg.bases._moment_sums import moments, staircase
+from lowdeg.bases._monomials import Tables, count, monomials
 
 
 @pytest.mark.parametrize(("d", "degree"), [*itertools.product([1, 2, 5], range(8)), (150, 2), (40, 3), (24, 4), (9, 7)])

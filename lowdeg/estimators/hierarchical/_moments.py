@@ -16,7 +16,8 @@ from lowdeg._arrays import Array, Floats, cast, in_threads, to_device
 from lowdeg._errors import LowdegError
 from lowdeg._numbers import integer
 from lowdeg.bases._features import FeatureProducts, pieces, tile_width
-from lowdeg.bases._monomials import Tables, count, moments, staircase
+from lowdeg.bases._moment_sums import moments, staircase
+from lowdeg.bases._monomials import Tables, count
 from lowdeg.estimators._stream import Chunks
 
 MAX_DEGREE = 12
@@ -76,7 +77,8 @@ def dense_moments(chunks: Chunks, d: int, degree: int, device: str | None = None
 
 def dense_flops(d: int, degree: int) -> int:
     """The flops per sample of the matrix products in `dense_moments`."""
-    return 2 * sum(stair.rows * stair.height for order in _orders(degree) if order for stair in staircase(d, order))
+    blocks = [block for order in _orders(degree) if order for block in staircase(d, order)]
+    return 2 * sum(block.rows * len(block.lower) for block in blocks)
 
 
 def _orders(degree: int) -> range:

@@ -7,7 +7,8 @@ from itertools import groupby, pairwise, takewhile
 
 from lowdeg._arrays import Array, Floats, in_threads, is_accelerator, using
 from lowdeg.bases._features import pieces, tile_width
-from lowdeg.bases._monomials import MomentSum, count
+from lowdeg.bases._moment_sums import MomentSum
+from lowdeg.bases._monomials import count
 from lowdeg.estimators._stream import Chunks
 from lowdeg.estimators.low_degree._sums._plan import SumPlan
 from lowdeg.estimators.low_degree._sums._sweeps import SweepSums

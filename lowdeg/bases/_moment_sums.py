@@ -1,0 +1,199 @@
+"""The weighted sum of every monomial of one degree over many points, by matrix products.
+
+Sort the variables of a monomial, and cut them into a lower and an upper half. Its sum is then one entry of a product
+of two matrices, which hold the upper and the lower halves at the points. Only the entries whose lower half ends no
+later than the upper half starts are needed. They form a staircase, which is covered by blocks.
+"""
+
+import threading
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from lowdeg._arrays import (
+    Array,
+    Floats,
+    add_to,
+    device_of,
+    empty,
+    in_threads,
+    is_accelerator,
+    like,
+    namespace,
+    precision,
+    to_host,
+)
+from lowdeg.bases._monomials import Tables, count, monomials
+from lowdeg.bases._strassen import halvings, product
+
+_MOST_SPREAD = 10  # Strassen's sums are used only if no coordinate is this many times another's root mean square.
+
+
+class Grain(NamedTuple):
+    """How finely it pays to cut the staircase on one kind of processor.
+
+    Attributes:
+        packing_rows: a product reads each matrix in the time of this many more rows on the other side.
+        call_entries: a call takes the time of this many entries.
+        rectangle: the shortest side of a block that is cut out whole.
+        strassen: the size down to which Strassen's method pays.
+    """
+
+    packing_rows: int
+    call_entries: int
+    rectangle: int
+    strassen: int
+
+
+CPU_GRAIN = Grain(packing_rows=6, call_entries=1000, rectangle=100, strassen=180)
+GPU_GRAIN = Grain(packing_rows=48, call_entries=60_000, rectangle=800, strassen=1400)
+
+
+class Block(NamedTuple):
+    """The `rows` upper halves that start at some `variables`, against a range of the `lower` halves."""
+
+    variables: range
+    rows: int
+    lower: range
+
+
+@lru_cache(maxsize=64)
+def staircase(d: int, degree: int, grain: Grain = CPU_GRAIN) -> list[Block]:
+    """Blocks that cover the monomials of a degree of at least 2, with little overlap.
+
+    The largest rectangle under the staircase comes first. It leaves two smaller staircases, which are cut in turn.
+    Once they are small, neighbouring steps share a block until its unused corner costs more than another product.
+    """
+    low, high = degree // 2, degree - degree // 2
+
+    def block(first: int, start: int, stop: int, end: int) -> Block:
+        """Lower halves that end in [first, end), and upper halves that start in [start, stop)."""
+        rows = count(d - start, high) - count(d - stop, high)
+        return Block(range(start, stop), rows, range(count(first, low), count(end, low)))
+
+    def steps(first: int, stop: int) -> list[Block]:
+        blocks, waste = [], 0
+        for j in range(stop - 2, first - 1, -1):
+            waste += count(d - j, high - 1) * (count(stop, low) - count(j + 1, low))
+            if waste > grain.packing_rows * (count(j + 1, low) - count(first, low)) + grain.call_entries:
+                blocks.append(block(first, j + 1, stop, stop))
+                stop, waste = j + 1, 0
+        return [*blocks, block(first, first, stop, stop)]
+
+    def cover(first: int, stop: int) -> list[Block]:
+        rectangles = (block(first, middle, stop, middle) for middle in range(first, stop))
+        largest = max(rectangles, key=lambda each: each.rows * len(each.lower))
+        if min(largest.rows, len(largest.lower)) < grain.rectangle:
+            return steps(first, stop)
+        middle = largest.variables.start
+        return [largest, *cover(first, middle), *cover(middle, stop)]
+
+    return cover(0, d)
+
+
+def moments(tiles: Iterable[tuple[Array, Array]], degrees: Sequence[int], device: str | None = None) -> list[Floats]:
+    """For each degree, the weighted sum of every monomial over tiles (points, weights), of which there is at least one.
+
+    It takes about one multiply-add for each monomial and point, in the tiles' precision. Tiles are added in float64.
+
+    >>> moments([(np.array([[1.0, 2.0], [3.0, 0.0]]), np.array([1.0, 10.0]))], [0, 2])
+    [array([11.]), array([41.,  3.,  9.])]
+    """
+    sums = [MomentSum(degree) for degree in degrees]
+
+    def add(shares: list[list[Array]]) -> None:
+        for each, share in zip(sums, shares, strict=True):
+            each.add(share)
+
+    in_threads(lambda tile: [each.share(*tile) for each in sums], tiles, add, device)
+    return [each.total() for each in sums]
+
+
+class MomentSum:
+    """The weighted sum of every monomial of one degree, as it grows. Threads may call `share` side by side."""
+
+    def __init__(self, degree: int) -> None:
+        self._d, self._degree, self._grain = 0, degree, CPU_GRAIN
+        self._scratch = threading.local()
+        self._totals: list[Array] = []
+
+    def share(self, points: Array, weights: Array) -> list[Array]:
+        """What one tile adds to each block."""
+        if self._degree < 2:
+            return [monomials(points, self._degree) @ weights]
+        self._d = len(points)
+        self._grain = GPU_GRAIN if is_accelerator(device_of(points)) else CPU_GRAIN
+        blocks, alike = staircase(self._d, self._degree, self._grain), None
+        shares = []
+        with np.errstate():
+            np.setbufsize(128)  # NumPy would copy rows that are shorter than its buffer, before it adds them.
+            for upper, lower in self._halves(points, weights, blocks):
+                times = halvings(len(upper), len(lower), len(weights), self._grain.strassen)
+                if times and alike is None:
+                    alike = _of_one_scale(points)
+                if len(lower) > len(upper):  # BLAS is a little faster with the taller matrix first.
+                    shares.append(product(lower, upper, times if alike else 0).T)
+                else:
+                    shares.append(product(upper, lower, times if alike else 0))
+        return shares
+
+    def add(self, share: list[Array]) -> None:
+        add_to(self._totals, share)
+
+    def total(self) -> Floats:
+        """The sums, in the order of `monomials`."""
+        if self._degree < 2:
+            return to_host(self._totals[0]).copy()
+        d, tables = self._d, Tables(self._d)
+        low, high = self._degree // 2, self._degree - self._degree // 2
+        # Where the multiples of each upper half begin. The halves are in the order of the reversed variables.
+        variables = d - 1 - tables.variables(high)[:, ::-1]
+        starts = np.sum([tables.starts(low + 1 + place)[variables[:, place]] for place in range(high)], axis=0)
+        result = np.empty(count(d, self._degree))
+        for block, total in zip(staircase(d, self._degree, self._grain), self._totals, strict=True):
+            rows = to_host(total)[::-1] if self._degree == 2 else to_host(total)
+            for j in reversed(block.variables):
+                upper = starts[count(d - j - 1, high) : count(d - j, high)]
+                lower = np.arange(block.lower.start, min(block.lower.stop, count(j + 1, low)))
+                result[upper[:, None] + lower] = rows[: len(upper), : len(lower)]
+                rows = rows[len(upper) :]
+        return result
+
+    def _halves(self, points: Array, weights: Array, blocks: Iterable[Block]) -> Iterable[tuple[Array, Array]]:
+        """The two matrices of each block. The upper one has the weights, and the next block overwrites it."""
+        xp, d = namespace(points), self._d
+        low, high = self._degree // 2, self._degree - self._degree // 2
+        if self._degree == 2:
+            scaled = points * weights
+            for variables, _, lower in blocks:
+                yield scaled[variables.start : variables.stop], points[lower.start : lower.stop]
+            return
+        points = like(points, points, precision(points))  # Monomials are built row by row.
+        scaled = points * weights
+        lower_halves = monomials(points, low, self._reused("lower", count(d, low), points))
+        # In reversed variables, the monomials that start at j or later come first.
+        reversed_points = xp.asarray(xp.flip(points, axis=0), copy=True)
+        rest = monomials(reversed_points, high - 1, self._reused("rest", count(d, high - 1), points))
+        for variables, rows, lower in blocks:
+            upper, row = self._reused("upper", rows, points), 0
+            for j in reversed(variables):
+                size = count(d - j, high - 1)
+                xp.multiply(rest[:size], scaled[j], out=upper[row : row + size])
+                row += size
+            yield upper, lower_halves[lower.start : lower.stop]
+
+    def _reused(self, name: str, rows: int, points: Array) -> Array:
+        """This thread's array of so many rows. A fresh one of that size would be mapped anew by the system."""
+        scratch, n = vars(self._scratch), points.shape[1]
+        length = n + 16 if n % 32 == 0 else n  # Rows of such a length stay out of each other's cache sets.
+        if len(scratch.get(name, ())) < rows * length:
+            scratch[name] = empty((rows * length,), points)
+        return scratch[name][: rows * length].reshape(rows, length)[:, :n]
+
+
+def _of_one_scale(points: Array) -> bool:
+    """Whether the rounding of the largest monomials would leave the digits of all the others alone."""
+    squares = points * points
+    return bool(squares.max() <= _MOST_SPREAD**2 * squares.mean(1).min())
