@@ -3,6 +3,7 @@
 A `device` is None for NumPy, or a PyTorch device such as "cuda". Work on a device runs inside `using(device)`.
 """
 
+import math
 import os
 import threading
 from collections import deque
@@ -201,6 +202,17 @@ def precision(array: Array) -> str:
 def empty(shape: tuple[int, ...], like: Array) -> Array:
     """An uninitialised array of the same library, type and device as another."""
     return namespace(like).empty(shape, dtype=like.dtype, device=like.device)
+
+
+class Scratch(threading.local):
+    """Memory that each thread uses again and again. A fresh large array would be mapped anew by the system."""
+
+    def array(self, name: str, shape: tuple[int, ...], like: Array) -> Array:
+        """An uninitialised array, which overwrites the last one of that name."""
+        kept, size = vars(self), math.prod(shape)
+        if name not in kept or len(kept[name]) < size:
+            kept[name] = empty((size,), like)
+        return kept[name][:size].reshape(shape)
 
 
 def standard_normal(

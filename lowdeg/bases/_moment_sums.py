@@ -5,8 +5,7 @@ of two matrices, which hold the upper and the lower halves at the points. Only t
 later than the upper half starts are needed. They form a staircase, which is covered by blocks.
 """
 
-import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -15,9 +14,9 @@ import numpy as np
 from lowdeg._arrays import (
     Array,
     Floats,
+    Scratch,
     add_to,
     device_of,
-    empty,
     in_threads,
     is_accelerator,
     like,
@@ -25,7 +24,7 @@ from lowdeg._arrays import (
     precision,
     to_host,
 )
-from lowdeg.bases._monomials import Tables, count, monomials
+from lowdeg.bases._monomials import Tables, count, ending_at, monomials
 from lowdeg.bases._strassen import halvings, product
 
 _MOST_SPREAD = 10  # Strassen's sums are used only if no coordinate is this many times another's root mean square.
@@ -52,11 +51,15 @@ GPU_GRAIN = Grain(packing_rows=48, call_entries=60_000, rectangle=800, strassen=
 
 
 class Block(NamedTuple):
-    """The `rows` upper halves that start at some `variables`, against a range of the `lower` halves."""
+    """The upper halves that start at the `upper` variables, against the lower halves that end at the `lower` ones.
 
-    variables: range
-    rows: int
+    `rows` and `columns` are their numbers.
+    """
+
+    upper: range
     lower: range
+    rows: int
+    columns: int
 
 
 @lru_cache(maxsize=64)
@@ -68,26 +71,25 @@ def staircase(d: int, degree: int, grain: Grain = CPU_GRAIN) -> list[Block]:
     """
     low, high = degree // 2, degree - degree // 2
 
-    def block(first: int, start: int, stop: int, end: int) -> Block:
-        """Lower halves that end in [first, end), and upper halves that start in [start, stop)."""
-        rows = count(d - start, high) - count(d - stop, high)
-        return Block(range(start, stop), rows, range(count(first, low), count(end, low)))
+    def block(upper: range, lower: range) -> Block:
+        rows = count(d - upper.start, high) - count(d - upper.stop, high)
+        return Block(upper, lower, rows, count(lower.stop, low) - count(lower.start, low))
 
     def steps(first: int, stop: int) -> list[Block]:
         blocks, waste = [], 0
         for j in range(stop - 2, first - 1, -1):
             waste += count(d - j, high - 1) * (count(stop, low) - count(j + 1, low))
             if waste > grain.packing_rows * (count(j + 1, low) - count(first, low)) + grain.call_entries:
-                blocks.append(block(first, j + 1, stop, stop))
+                blocks.append(block(range(j + 1, stop), range(first, stop)))
                 stop, waste = j + 1, 0
-        return [*blocks, block(first, first, stop, stop)]
+        return [*blocks, block(range(first, stop), range(first, stop))]
 
     def cover(first: int, stop: int) -> list[Block]:
-        rectangles = (block(first, middle, stop, middle) for middle in range(first, stop))
-        largest = max(rectangles, key=lambda each: each.rows * len(each.lower))
-        if min(largest.rows, len(largest.lower)) < grain.rectangle:
+        rectangles = (block(range(middle, stop), range(first, middle)) for middle in range(first, stop))
+        largest = max(rectangles, key=lambda each: each.rows * each.columns)
+        if min(largest.rows, largest.columns) < grain.rectangle:
             return steps(first, stop)
-        middle = largest.variables.start
+        middle = largest.upper.start
         return [largest, *cover(first, middle), *cover(middle, stop)]
 
     return cover(0, d)
@@ -115,8 +117,9 @@ class MomentSum:
     """The weighted sum of every monomial of one degree, as it grows. Threads may call `share` side by side."""
 
     def __init__(self, degree: int) -> None:
-        self._d, self._degree, self._grain = 0, degree, CPU_GRAIN
-        self._scratch = threading.local()
+        self._degree, self._low, self._high = degree, degree // 2, degree - degree // 2
+        self._d, self._grain = 0, CPU_GRAIN
+        self._scratch = Scratch()
         self._totals: list[Array] = []
 
     def share(self, points: Array, weights: Array) -> list[Array]:
@@ -125,18 +128,18 @@ class MomentSum:
             return [monomials(points, self._degree) @ weights]
         self._d = len(points)
         self._grain = GPU_GRAIN if is_accelerator(device_of(points)) else CPU_GRAIN
-        blocks, alike = staircase(self._d, self._degree, self._grain), None
+        blocks = staircase(self._d, self._degree, self._grain)
+        cuts = [halvings(block.rows, block.columns, len(weights), self._grain.strassen) for block in blocks]
+        if any(cuts) and not _of_one_scale(points):
+            cuts = [0] * len(blocks)
         shares = []
         with np.errstate():
-            np.setbufsize(128)  # NumPy would copy rows that are shorter than its buffer, before it adds them.
-            for upper, lower in self._halves(points, weights, blocks):
-                times = halvings(len(upper), len(lower), len(weights), self._grain.strassen)
-                if times and alike is None:
-                    alike = _of_one_scale(points)
+            np.setbufsize(128)  # Until the block ends. NumPy copies rows shorter than its buffer before it adds them.
+            for (upper, lower), times in zip(self._halves(points, weights, blocks), cuts, strict=True):
                 if len(lower) > len(upper):  # BLAS is a little faster with the taller matrix first.
-                    shares.append(product(lower, upper, times if alike else 0).T)
+                    shares.append(product(lower, upper, times, self._scratch).T)
                 else:
-                    shares.append(product(upper, lower, times if alike else 0))
+                    shares.append(product(upper, lower, times, self._scratch))
         return shares
 
     def add(self, share: list[Array]) -> None:
@@ -146,51 +149,48 @@ class MomentSum:
         """The sums, in the order of `monomials`."""
         if self._degree < 2:
             return to_host(self._totals[0]).copy()
-        d, tables = self._d, Tables(self._d)
-        low, high = self._degree // 2, self._degree - self._degree // 2
+        d, low, high, tables = self._d, self._low, self._high, Tables(self._d)
         # Where the multiples of each upper half begin. The halves are in the order of the reversed variables.
         variables = d - 1 - tables.variables(high)[:, ::-1]
         starts = np.sum([tables.starts(low + 1 + place)[variables[:, place]] for place in range(high)], axis=0)
         result = np.empty(count(d, self._degree))
         for block, total in zip(staircase(d, self._degree, self._grain), self._totals, strict=True):
             rows = to_host(total)[::-1] if self._degree == 2 else to_host(total)
-            for j in reversed(block.variables):
+            for j in reversed(block.upper):
                 upper = starts[count(d - j - 1, high) : count(d - j, high)]
-                lower = np.arange(block.lower.start, min(block.lower.stop, count(j + 1, low)))
+                lower = np.arange(count(block.lower.start, low), count(min(block.lower.stop, j + 1), low))
                 result[upper[:, None] + lower] = rows[: len(upper), : len(lower)]
                 rows = rows[len(upper) :]
         return result
 
-    def _halves(self, points: Array, weights: Array, blocks: Iterable[Block]) -> Iterable[tuple[Array, Array]]:
-        """The two matrices of each block. The upper one has the weights, and the next block overwrites it."""
-        xp, d = namespace(points), self._d
-        low, high = self._degree // 2, self._degree - self._degree // 2
+    def _halves(self, points: Array, weights: Array, blocks: Iterable[Block]) -> Iterator[tuple[Array, Array]]:
+        """The upper and the lower matrix of each block, which the next may overwrite. The upper has the weights."""
+        xp, (d, n), low, high = namespace(points), points.shape, self._low, self._high
         if self._degree == 2:
             scaled = points * weights
-            for variables, _, lower in blocks:
-                yield scaled[variables.start : variables.stop], points[lower.start : lower.stop]
+            for block in blocks:
+                yield scaled[block.upper.start : block.upper.stop], points[block.lower.start : block.lower.stop]
             return
-        points = like(points, points, precision(points))  # Monomials are built row by row.
-        scaled = points * weights
-        lower_halves = monomials(points, low, self._reused("lower", count(d, low), points))
-        # In reversed variables, the monomials that start at j or later come first.
-        reversed_points = xp.asarray(xp.flip(points, axis=0), copy=True)
-        rest = monomials(reversed_points, high - 1, self._reused("rest", count(d, high - 1), points))
-        for variables, rows, lower in blocks:
-            upper, row = self._reused("upper", rows, points), 0
-            for j in reversed(variables):
-                size = count(d - j, high - 1)
-                xp.multiply(rest[:size], scaled[j], out=upper[row : row + size])
-                row += size
-            yield upper, lower_halves[lower.start : lower.stop]
 
-    def _reused(self, name: str, rows: int, points: Array) -> Array:
-        """This thread's array of so many rows. A fresh one of that size would be mapped anew by the system."""
-        scratch, n = vars(self._scratch), points.shape[1]
-        length = n + 16 if n % 32 == 0 else n  # Rows of such a length stay out of each other's cache sets.
-        if len(scratch.get(name, ())) < rows * length:
-            scratch[name] = empty((rows * length,), points)
-        return scratch[name][: rows * length].reshape(rows, length)[:, :n]
+        def space(name: str, rows: int) -> Array:
+            length = n + 16 if n % 32 == 0 else n  # Rows of such a length stay out of each other's cache sets.
+            return self._scratch.array(name, (rows, length), points)[:, :n]
+
+        points = like(points, points, precision(points))  # Monomials are built row by row.
+        # In the reversed variables, an upper half ends where it started.
+        backwards = xp.asarray(xp.flip(points, axis=0), copy=True)
+        below_lower = monomials(points, low - 1)
+        below_upper, scaled = monomials(backwards, high - 1), backwards * weights
+        held = range(0)
+        for block in blocks:
+            # The blocks that follow a rectangle need only parts of its lower halves, and no later one needs any.
+            if block.lower.stop > held.stop:
+                held = block.lower
+                lower = ending_at(held, low, below_lower, points, out=space("lower", block.columns))
+            first = count(block.lower.start, low) - count(held.start, low)
+            ends = range(d - block.upper.stop, d - block.upper.start)
+            upper = ending_at(ends, high, below_upper, scaled, out=space("upper", block.rows))
+            yield upper, lower[first : first + block.columns]
 
 
 def _of_one_scale(points: Array) -> bool:

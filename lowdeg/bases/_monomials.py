@@ -7,6 +7,7 @@ first, and each degree is built from the one below by multiplying prefixes. Poin
 import math
 import threading
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import nullcontext
 from functools import lru_cache
 from typing import Any, TypeAlias
 
@@ -28,17 +29,23 @@ def count(d: int, degree: int) -> int:
     return math.comb(d + degree - 1, degree) if degree else 1
 
 
-def monomials(points: Array, degree: int, out: Array | None = None) -> Array:
-    """Every monomial of one degree at every point, as a (monomials, points) array. From degree 2 on it is `out`."""
-    xp, (d, n) = namespace(points), points.shape
-    level = points if degree else xp.ones_like(points[:1])
+def monomials(points: Array, degree: int) -> Array:
+    """Every monomial of one degree at every point, as a (monomials, points) array."""
+    d, n = points.shape
+    level = points if degree else namespace(points).ones_like(points[:1])
     for k in range(2, degree + 1):
-        above = out if k == degree and out is not None else empty((count(d, k), n), points)
-        for j in range(d):
-            start, stop = count(j, k), count(j + 1, k)
-            xp.multiply(level[: stop - start], points[j], out=above[start:stop])
-        level = above
+        level = ending_at(range(d), k, level, points, out=empty((count(d, k), n), points))
     return level
+
+
+def ending_at(variables: range, degree: int, below: Array, points: Array, out: Array) -> Array:
+    """Fill `out` with the monomials whose last variable is in a range, from all those `below` by one degree."""
+    xp, row = namespace(points), 0
+    for j in variables:
+        size = count(j + 1, degree - 1)
+        xp.multiply(below[:size], points[j], out=out[row : row + size])
+        row += size
+    return out
 
 
 class Tables:
@@ -132,7 +139,8 @@ class Tables:
         return self._keep(("times", degree), build, essential=True)
 
     def _keep(self, key: Hashable, build: Callable[[], Indices], *, essential: bool = False) -> Indices:
-        with self._lock:
+        """An `essential` table is kept even without room, and other threads wait for it instead of building it too."""
+        with self._lock if essential else nullcontext():
             if key in self._kept:
                 return self._kept[key]
             table = build()

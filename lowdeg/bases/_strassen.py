@@ -4,7 +4,7 @@ Cut both matrices into quarters. Seven products of sums of quarters then do the 
 can be cut again. The sums mix the rows, so every entry gets a rounding error as large as that of the largest rows.
 """
 
-from lowdeg._arrays import Array, empty, namespace
+from lowdeg._arrays import Array, Scratch, empty, namespace
 
 
 def halvings(rows: int, columns: int, samples: int, smallest: float) -> int:
@@ -21,11 +21,11 @@ def halvings(rows: int, columns: int, samples: int, smallest: float) -> int:
     return times
 
 
-def product(left: Array, right: Array, times: int) -> Array:
+def product(left: Array, right: Array, times: int, scratch: Scratch) -> Array:
     """`left @ right.T`, cut so many times. The number of their columns must be a multiple of 2^times.
 
     >>> import numpy as np
-    >>> product(np.array([[1.0, 2.0], [3.0, 4.0]]), np.array([[1.0, 0.0], [1.0, 1.0]]), times=1).tolist()
+    >>> product(np.array([[1.0, 2.0], [3.0, 4.0]]), np.array([[1.0, 0.0], [1.0, 1.0]]), 1, Scratch()).tolist()
     [[1.0, 3.0], [3.0, 7.0]]
     """
 
@@ -33,37 +33,38 @@ def product(left: Array, right: Array, times: int) -> Array:
         """One matrix for each run of columns, so that the smallest products read memory without gaps."""
         return matrix.reshape(len(matrix), 2**times, -1).swapaxes(0, 1)
 
-    return _stacked(as_stack(left), as_stack(right))
+    return _stacked(as_stack(left), as_stack(right), empty((len(left), len(right)), left), scratch)
 
 
-def _stacked(a: Array, b: Array) -> Array:
-    """The sum of a[s] @ b[s].T over the stack."""
-    if len(a) == 1:
-        return a[0] @ b[0].T
+def _stacked(a: Array, b: Array, out: Array, scratch: Scratch) -> Array:
+    """Fill `out` with the sum of a[s] @ b[s].T over the stack."""
     xp = namespace(a)
+    if len(a) == 1:
+        return xp.matmul(a[0], b[0].T, out=out)
     a11, a12, a21, a22 = _quarters(a)
     b11, b21, b12, b22 = _quarters(b)  # Named as quarters of its transpose.
+    rows, columns = a11.shape[1], b11.shape[1]
+    p1, p2, p3, p4, p5, p6, p7 = scratch.array(f"products {len(a)}", (7, rows, columns), a)
 
     # Each sum takes the place of the one before, while that is still in the processor's cache.
-    s, t = empty(a11.shape, a), empty(b11.shape, b)
-    p7 = _stacked(xp.subtract(a11, a21, out=s), xp.subtract(b22, b12, out=t))
-    p5 = _stacked(xp.add(a21, a22, out=s), xp.subtract(b12, b11, out=t))
-    p6 = _stacked(xp.subtract(s, a11, out=s), xp.subtract(b22, t, out=t))
-    p3 = _stacked(xp.subtract(a12, s, out=s), b22)
-    p4 = _stacked(a22, xp.subtract(t, b21, out=t))
-    p1 = _stacked(a11, b11)
-    p2 = _stacked(a12, b21)
+    s = scratch.array(f"left sum {len(a)}", a11.shape, a)
+    t = scratch.array(f"right sum {len(a)}", b11.shape, b)
+    _stacked(xp.subtract(a11, a21, out=s), xp.subtract(b22, b12, out=t), p7, scratch)
+    _stacked(xp.add(a21, a22, out=s), xp.subtract(b12, b11, out=t), p5, scratch)
+    _stacked(xp.subtract(s, a11, out=s), xp.subtract(b22, t, out=t), p6, scratch)
+    _stacked(xp.subtract(a12, s, out=s), b22, p3, scratch)
+    _stacked(a22, xp.subtract(t, b21, out=t), p4, scratch)
+    _stacked(a11, b11, p1, scratch)
+    _stacked(a12, b21, p2, scratch)
 
-    result = empty((a.shape[1], b.shape[1]), a)
-    rows, columns = p1.shape
     p6 += p1
     p7 += p6
     p6 += p5
-    xp.add(p1, p2, out=result[:rows, :columns])
-    xp.add(p6, p3, out=result[:rows, -columns:])
-    xp.subtract(p7, p4, out=result[-rows:, :columns])
-    xp.add(p7, p5, out=result[-rows:, -columns:])
-    return result
+    xp.add(p1, p2, out=out[:rows, :columns])
+    xp.add(p6, p3, out=out[:rows, -columns:])
+    xp.subtract(p7, p4, out=out[-rows:, :columns])
+    xp.add(p7, p5, out=out[-rows:, -columns:])
+    return out
 
 
 def _quarters(stack: Array) -> tuple[Array, Array, Array, Array]:

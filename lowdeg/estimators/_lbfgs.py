@@ -21,13 +21,14 @@ def minimise(
     pairs: deque[tuple[Array, Array, float]] = deque(maxlen=MEMORY)
     values, size = [value], 1.0
     for _ in range(steps):
+        # These products stay on the device. Turning each into a float would make the host wait for it.
         direction, weights = -gradient, []
         for move, change, curvature in reversed(pairs):
-            weights.append(float(move @ direction) / curvature)
+            weights.append(move @ direction / curvature)
             direction -= weights[-1] * change
         direction *= size * scales
         for (move, change, curvature), weight in zip(pairs, reversed(weights), strict=True):
-            direction += (weight - float(change @ direction) / curvature) * move
+            direction += (weight - change @ direction / curvature) * move
         for _ in range(_HALVINGS):
             new_value, new_gradient = objective(point + direction)
             if new_value < value + 1e-4 * float(gradient @ direction):
@@ -39,7 +40,7 @@ def minimise(
         curvature = float(direction @ change)
         if curvature > 1e-20:
             pairs.append((direction, change, curvature))
-            size = curvature / float(change @ (scales * change))
+            size = curvature / (change @ (scales * change))
         point, value, gradient = point + direction, new_value, new_gradient
         values.append(value)
         if value < 1e-10 or (len(values) > 5 and values[-6] - value < tolerance * value):

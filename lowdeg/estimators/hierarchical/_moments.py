@@ -78,7 +78,7 @@ def dense_moments(chunks: Chunks, d: int, degree: int, device: str | None = None
 def dense_flops(d: int, degree: int) -> int:
     """The flops per sample of the matrix products in `dense_moments`."""
     blocks = [block for order in _orders(degree) if order for block in staircase(d, order)]
-    return 2 * sum(block.rows * len(block.lower) for block in blocks)
+    return 2 * sum(block.rows * block.columns for block in blocks)
 
 
 def _orders(degree: int) -> range:

@@ -156,6 +156,6 @@ def test_symbols_are_refused(problem):
 
 
 def test_a_fit_past_the_limit_is_refused_before_it_starts():
-    inputs = np.broadcast_to(np.ones(144), (200_000, 144))
+    inputs = np.broadcast_to(np.ones(256), (200_000, 256))
     with pytest.raises(ld.TooLargeError, match=r"on one core .*force=True"):
         ld.LowDegreeRegressor("H4").fit(inputs, inputs[:, 0])

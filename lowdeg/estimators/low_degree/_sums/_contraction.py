@@ -21,10 +21,10 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from lowdeg._arrays import Floats
+from lowdeg._arrays import Floats, in_threads
 from lowdeg.bases._graphs import Edges
-from lowdeg.bases._monomials import count, monomials
-from lowdeg.estimators.low_degree._sums._costs import CALL, ELEMENT, LOOKUP, MULTIPLY_ADD
+from lowdeg.bases._monomials import Indices, count, monomials
+from lowdeg.estimators.low_degree._sums._costs import CALL, ELEMENT, LARGE_BLOCK, LOOKUP, MULTIPLY_ADD
 from lowdeg.estimators.low_degree._sums._symmetric import block_for, chunks, features_cost, storable, tables, unfolded
 from lowdeg.estimators.low_degree._sums._tensors import (
     Axes,
@@ -117,16 +117,25 @@ class Contraction:
         sizes = self.sizes if tests is None else self.sizes | {_ROOT: tests.shape[1]}
         degrees = self._degrees(self.output)
         total = np.zeros(sizes[_ROOT] if self.lazy else count(self.d, sum(degrees)))
-        for ranges in itertools.product(*(chunks(sizes[axis], self.piece_sizes[axis]) for axis in sizes)):
+
+        def share(ranges: tuple[slice, ...]) -> tuple[tuple[slice, ...] | Indices, Floats]:
+            """Where one piece adds to the total, and what."""
             piece = dict(zip(sizes, ranges, strict=True))
             value = self._contracted(piece, training, weights, tests)
             parts = tuple(piece[axis] for axis in self.output)
             if len(parts) <= 1:
-                total[parts] += value
+                return parts, value
+            # Each open edge carries a monomial in u_0, and an entry belongs to the product of those.
+            return tables(self.d).products(degrees, parts).ravel(), value.astype(float, order="C").ravel()
+
+        def add(found: tuple[tuple[slice, ...] | Indices, Floats]) -> None:
+            places, values = found
+            if isinstance(places, tuple):
+                total[places] += values
             else:
-                # Each open edge carries a monomial in u_0, and an entry belongs to the product of those.
-                positions = tables(self.d).products(degrees, parts)
-                np.add.at(total, positions.ravel(), value.ravel().astype(float))
+                np.add.at(total, places, values)
+
+        in_threads(share, itertools.product(*(chunks(sizes[axis], self.piece_sizes[axis]) for axis in sizes)), add)
         return total
 
     def _contracted(
@@ -276,10 +285,16 @@ def contractions(edges: Edges, order: int, d: int, n: int, tests: int) -> list[C
     found = []
     for choice in itertools.product(*may_be_listed):
         listed = {vertex: tests if vertex == _ROOT else n for vertex, is_listed in enumerate(choice) if is_listed}
-        contraction = _whole(edges, order, listed, d).cut_to_fit()
-        if contraction is not None:
+        whole = _whole(edges, order, listed, d)
+        if not _has_outsized_result(whole) and (contraction := whole.cut_to_fit()):
             found.append(contraction)
     return found
+
+
+def _has_outsized_result(contraction: Contraction) -> bool:
+    """Whether its polynomial is large, and larger than the moment tensors that must be stored in any case."""
+    degree = sum(contraction._degrees(contraction.output))
+    return count(contraction.d, degree) > LARGE_BLOCK and degree > max(contraction.moment_degrees.values(), default=0)
 
 
 def _whole(edges: Edges, order: int, listed: Mapping[int, int], d: int) -> Contraction:

@@ -19,5 +19,5 @@ BLOCK = 3_000_000
 """The most entries in a temporary array, unless it is cut from a large moment tensor."""
 LARGE_BLOCK = 20_000_000
 """The most entries in one that is."""
-TABLE = 1 << 26
-"""The most entries in a table of indices, which bounds the symmetric tensors that can be used."""
+TABLE = 1 << 30
+"""The most entries in a table of 32-bit indices, which bounds the symmetric tensors that can be used."""

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from lowdeg._budget import check_deadline
+from lowdeg._budget import MAX_BYTES, MAX_SECONDS, check_deadline
 from lowdeg.bases._monomials import count
 from lowdeg.estimators.low_degree._sums._contraction import Contraction, contractions
-from lowdeg.estimators.low_degree._sums._costs import BLOCK, SINGLE, TABLE
+from lowdeg.estimators.low_degree._sums._costs import BLOCK, SINGLE
 from lowdeg.estimators.low_degree._sums._fitted import FittedPolynomial, Product
 from lowdeg.estimators.low_degree._sums._pairs import grouped, is_lazy, is_pair, pairs_cost
 from lowdeg.estimators.low_degree._sums._sweeps import Sweep, sweep_of, sweeps_cost
@@ -96,14 +96,15 @@ class SumPlan:
 
     @property
     def stored(self) -> int:
-        """The number of entries in the moment tensors and in the fitted polynomials."""
+        """The number of entries in the moment tensors, in the sweeps' matrices and in the fitted polynomials."""
         degrees = [degree for _, degree in self.tensors]
         degrees += [graph.degree(0) for graph, contraction in self.contractions.items() if not contraction.lazy]
-        return sum(count(self.d, degree) for degree in degrees)
+        matrices = {sweep.unfolding for sweep in self.sweeps.values() if sweep.unfolding}
+        return sum(count(self.d, degree) for degree in degrees) + sum(each.entries(self.d) for each in matrices)
 
 
 def plan(terms: Collection[SumTerm], d: int, n: int, *, single: bool = False) -> SumPlan:
-    """The cheapest of the candidate plans whose stored tensors stay within the bound.
+    """The fastest of the candidate plans within the limits of time and memory, or else the one least past them.
 
     With `single`, a plan that streams takes single precision, unless some sample has no label. Sums over such samples
     are large, and nearly cancel.
@@ -112,10 +113,12 @@ def plan(terms: Collection[SumTerm], d: int, n: int, *, single: bool = False) ->
     if single and all(label_power for graph in _graphs_of(terms) for label_power, _ in graph.weights):
         found = [replace(candidate, dtype="float32") if candidate.streams else candidate for candidate in found]
 
-    def rank(candidate: SumPlan) -> tuple[bool, float]:
+    def rank(candidate: SumPlan) -> tuple[float, float]:
+        # Half of the memory is left to the samples and their teacher.
+        excess = max(1, candidate.seconds() / MAX_SECONDS, 2 * candidate.bytes / MAX_BYTES)
         if n * d <= _HELD:
-            return candidate.stored > TABLE, candidate.seconds()
-        return candidate.stored > TABLE, candidate.seconds(_SWEPT_TESTS) * (1 if candidate.streams else 2)
+            return excess, candidate.seconds()
+        return excess, candidate.seconds(_SWEPT_TESTS) * (1 if candidate.streams else 2)
 
     return min(found, key=rank)
 

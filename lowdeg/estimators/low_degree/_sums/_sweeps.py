@@ -17,7 +17,7 @@ import numpy as np
 from lowdeg._arrays import Array, Floats, add_to, in_threads, is_accelerator, like, namespace, to_device, to_host, using
 from lowdeg.bases._features import pieces, tile_width
 from lowdeg.bases._monomials import count, monomials
-from lowdeg.estimators.low_degree._sums._costs import BLOCK, ELEMENT, LARGE_BLOCK, MULTIPLY_ADD
+from lowdeg.estimators.low_degree._sums._costs import BLOCK, ELEMENT, MULTIPLY_ADD, TABLE
 from lowdeg.estimators.low_degree._sums._symmetric import chunks, features_cost, storable, tables, unfolded
 from lowdeg.estimators.low_degree._sums._tensors import power
 from lowdeg.estimators.low_degree._sums._terms import Graph, Tensor, Weight
@@ -67,7 +67,7 @@ def sweep_of(graph: Graph, d: int) -> Sweep | None:
     # With no edge to the root, u_i meets the rows too, and even halves cost the least.
     unfolding = _Unfolding((graph.weight(others[0]), degree), c or degree // 2)
     sides = max(count(d, unfolding.rows), count(d, unfolding.columns))
-    fits = storable(d, degree) and unfolding.entries(d) <= LARGE_BLOCK and sides <= BLOCK // 32
+    fits = storable(d, degree) and unfolding.entries(d) <= TABLE and sides <= BLOCK // 16
     return Sweep(weight, a, c, unfolding) if fits else None
 
 

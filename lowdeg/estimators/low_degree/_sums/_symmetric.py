@@ -84,8 +84,10 @@ def chunks(size: int, step: int) -> list[slice]:
 
 def moment_chunk(d: int, degree: int) -> int:
     """How many samples to add to a moment tensor at once: enough to outweigh the pass over its total."""
-    half = count(d, degree - degree // 2)
-    return max(1, min(2064 if half > 2500 else 1040, LARGE_BLOCK // half))
+    lower, upper = count(d, degree // 2), count(d, degree - degree // 2)
+    if upper < 1500:
+        return 1040
+    return min(2064 if lower < 5000 else 8208, 4 * LARGE_BLOCK // lower)
 
 
 def block_for(d: int, degree: int) -> int:
