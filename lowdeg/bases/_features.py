@@ -21,9 +21,9 @@ from lowdeg._arrays import (
     Array,
     Floats,
     add_to,
-    device_kind,
     device_of,
     empty,
+    has_tensor_cores,
     in_threads,
     is_accelerator,
     like,
@@ -137,7 +137,7 @@ class _Plan:
 @cache
 def _kernels(device: str | None) -> ModuleType | None:
     """The kernels for degree 2, if they run here. They need a recent CUDA card, Triton and a C compiler."""
-    if device_kind(device) != "cuda":
+    if not has_tensor_cores(device):
         return None
     try:
         from lowdeg.bases import _quadratic_kernels as kernels

@@ -46,7 +46,7 @@ class Grain(NamedTuple):
     strassen: int
 
 
-CPU_GRAIN = Grain(packing_rows=6, call_entries=1000, rectangle=100, strassen=180)
+CPU_GRAIN = Grain(packing_rows=8, call_entries=600, rectangle=100, strassen=200)
 GPU_GRAIN = Grain(packing_rows=48, call_entries=60_000, rectangle=800, strassen=1400)
 
 
@@ -66,7 +66,7 @@ class Block(NamedTuple):
 def staircase(d: int, degree: int, grain: Grain = CPU_GRAIN) -> list[Block]:
     """Blocks that cover the monomials of a degree of at least 2, with little overlap.
 
-    The largest rectangle under the staircase comes first. It leaves two smaller staircases, which are cut in turn.
+    One large rectangle comes first. It leaves two smaller staircases, which are cut in turn.
     Once they are small, neighbouring steps share a block until its unused corner costs more than another product.
     """
     low, high = degree // 2, degree - degree // 2
@@ -84,15 +84,26 @@ def staircase(d: int, degree: int, grain: Grain = CPU_GRAIN) -> list[Block]:
                 stop, waste = j + 1, 0
         return [*blocks, block(range(first, stop), range(first, stop))]
 
+    def rectangle(first: int, stop: int) -> Block:
+        """The largest under the staircase, grown past it while less than a fifth of its outer rows is unused."""
+        inside = (block(range(middle, stop), range(first, middle)) for middle in range(first, stop))
+        start = end = max(inside, key=lambda each: each.rows * each.columns).upper.start
+        while True:
+            whole, corner = block(range(start, stop), range(first, end)), block(range(start, end), range(start, end))
+            if 5 * corner.rows >= whole.rows or 5 * corner.columns >= whole.columns:
+                return whole
+            start, end = start - 1, end + 1
+
     def cover(first: int, stop: int) -> list[Block]:
-        rectangles = (block(range(middle, stop), range(first, middle)) for middle in range(first, stop))
-        largest = max(rectangles, key=lambda each: each.rows * each.columns)
+        if first == stop:
+            return []
+        largest = rectangle(first, stop)
         if min(largest.rows, largest.columns) < grain.rectangle:
             return steps(first, stop)
-        middle = largest.upper.start
-        return [largest, *cover(first, middle), *cover(middle, stop)]
+        return [largest, *cover(first, largest.upper.start), *cover(largest.lower.stop, stop)]
 
-    return cover(0, d)
+    # At an odd degree the upper halves far outnumber the lower, and only steps make each of them just once.
+    return cover(0, d) if low == high else steps(0, d)
 
 
 def moments(tiles: Iterable[tuple[Array, Array]], degrees: Sequence[int], device: str | None = None) -> list[Floats]:
@@ -130,7 +141,8 @@ class MomentSum:
         self._grain = GPU_GRAIN if is_accelerator(device_of(points)) else CPU_GRAIN
         blocks = staircase(self._d, self._degree, self._grain)
         cuts = [halvings(block.rows, block.columns, len(weights), self._grain.strassen) for block in blocks]
-        if any(cuts) and not _of_one_scale(points):
+        # At degree 2 the points are multiplied where they lie, and Strassen's sums would have to transpose them.
+        if any(cuts) and (self._degree == 2 or not _of_one_scale(points)):
             cuts = [0] * len(blocks)
         shares = []
         with np.errstate():

@@ -28,6 +28,8 @@ def product(left: Array, right: Array, times: int, scratch: Scratch) -> Array:
     >>> product(np.array([[1.0, 2.0], [3.0, 4.0]]), np.array([[1.0, 0.0], [1.0, 1.0]]), 1, Scratch()).tolist()
     [[1.0, 3.0], [3.0, 7.0]]
     """
+    if times == 0:
+        return left @ right.T
 
     def as_stack(matrix: Array) -> Array:
         """One matrix for each run of columns, so that the smallest products read memory without gaps."""

@@ -20,7 +20,7 @@ DRAWS: dict[str, Callable[[np.random.Generator, int | tuple[int, int]], Floats]]
     "rademacher": lambda rng, shape: rng.choice([-1.0, 1.0], shape),
     "uniform": lambda rng, shape: rng.uniform(-math.sqrt(3), math.sqrt(3), shape),
 }
-_ENTRIES_AT_ONCE = 2**18
+_ENTRIES_AT_ONCE = 2**16
 
 
 @dataclass(frozen=True, eq=False)

@@ -232,16 +232,21 @@ class Contraction:
         return sum(math.prod(self.sizes[axis] for axis in axes) for axes in indexed)
 
     def cut_to_fit(self) -> "Contraction | None":
-        """The same contraction in pieces whose arrays each fit in a block, or None if no cut is enough."""
-        contraction = self
+        """The same contraction in pieces whose arrays each fit in a block, or None if no cut is enough.
+
+        One of moment tensors alone is cut finer where that repeats little work, so that threads share its pieces.
+        """
+        contraction, small = self, self.block if self.listed else self.block // 5
         while True:
             entries, axes = contraction._largest_array()
-            if entries <= self.block:
+            if entries <= small:
                 return contraction
+            fits = entries <= self.block
             cuts = [contraction._halved(axis) for axis in axes if contraction.piece_sizes[axis] > 1]
-            if not cuts:
-                return None
-            contraction = min(cuts, key=lambda cut: cut.seconds)
+            cheapest = min(cuts, key=lambda cut: cut.seconds, default=None)
+            if cheapest is None or (fits and cheapest.seconds > 1.03 * contraction.seconds):
+                return contraction if fits else None
+            contraction = cheapest
 
     def _halved(self, axis: int) -> "Contraction":
         return replace(self, piece_sizes=self.piece_sizes | {axis: (self.piece_sizes[axis] + 1) // 2})

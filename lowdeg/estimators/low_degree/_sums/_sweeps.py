@@ -23,7 +23,7 @@ from lowdeg.estimators.low_degree._sums._tensors import power
 from lowdeg.estimators.low_degree._sums._terms import Graph, Tensor, Weight
 from lowdeg.estimators.low_degree._sums._training_set import SampleTile, TrainingSet, as_points, tile_of
 
-_IN_CACHE = 1 << 17  # Entries of a block of overlaps
+_SAMPLES_IN_CACHE, _TESTS_IN_CACHE = 528, 256  # The sides of a block of overlaps
 
 
 class _Unfolding(NamedTuple):
@@ -110,18 +110,21 @@ class SweepSums:
                 factor = factor * (products[sweep.unfolding] * monomials(points, sweep.unfolding.rows)).sum(0)
             factors.append(factor)
 
-        step = len(self._tests.T) if is_accelerator(self._device) else max(128, _IN_CACHE // len(tile.labels))
-        parts = [self._at(self._tests[:, part], points, factors) for part in chunks(len(self._tests.T), step)]
+        tests = len(self._tests.T)
+        runs = chunks(tests, tests if is_accelerator(self._device) else _TESTS_IN_CACHE)
+        parts = [self._at(self._tests[:, run], points, factors) for run in runs]
         return [namespace(points).concat(values) for values in zip(*parts, strict=True)]
 
     def _at(self, tests: Array, points: Array, factors: list[Array]) -> list[Array]:
-        overlaps = points.T @ tests
-        powers = {a: power(overlaps, a) for a in {sweep.a for sweep in self._sweeps.values()} - {0}}
-        values = []
-        for sweep, factor in zip(self._sweeps.values(), factors, strict=True):
-            over_samples = factor @ powers[sweep.a] if sweep.a else factor.sum(1)[:, None]
-            values.append((over_samples * monomials(tests, sweep.c)).sum(0))
-        return values
+        sweeps, n = list(self._sweeps.values()), points.shape[1]
+        totals: list[Array] = [0] * len(sweeps)
+        for run in chunks(n, n if is_accelerator(self._device) else _SAMPLES_IN_CACHE):
+            overlaps = points[:, run].T @ tests
+            powers = {a: power(overlaps, a) for a in {sweep.a for sweep in sweeps} - {0}}
+            for place, sweep in enumerate(sweeps):
+                factor = factors[place][:, run]
+                totals[place] += factor @ powers[sweep.a] if sweep.a else factor.sum(1)[:, None]
+        return [(total * monomials(tests, sweep.c)).sum(0) for sweep, total in zip(sweeps, totals, strict=True)]
 
     def add(self, share: list[Array]) -> None:
         add_to(self._totals, share)

@@ -33,7 +33,7 @@ def evaluate(coefficients: Floats, points: Floats, degree: int) -> Floats:
         triangle[np.tri(d, dtype=bool)] = coefficients
         return np.asarray(np.einsum("jn,jn->n", triangle @ points, points))
     values, starts = np.zeros(n), tables(d).starts(degree)
-    for part in chunks(n, BLOCK // count(d, degree - 2)):
+    for part in chunks(n, block_for(d, degree) // count(d, degree - 2)):
         lower = monomials(points[:, part], degree - 2)
         for k in range(d):
             width = count(k + 1, degree - 2)
@@ -84,10 +84,8 @@ def chunks(size: int, step: int) -> list[slice]:
 
 def moment_chunk(d: int, degree: int) -> int:
     """How many samples to add to a moment tensor at once: enough to outweigh the pass over its total."""
-    lower, upper = count(d, degree // 2), count(d, degree - degree // 2)
-    if upper < 1500:
-        return 1040
-    return min(2064 if lower < 5000 else 8208, 4 * LARGE_BLOCK // lower)
+    lower = count(d, degree // 2)
+    return min(2064 if lower < 4000 else 8208, 4 * LARGE_BLOCK // lower)
 
 
 def block_for(d: int, degree: int) -> int:
