@@ -251,19 +251,29 @@ def in_threads(
     rest = iter(items)
     first = list(islice(rest, 2 * cores if cores > 1 else 0))
     items, workers = chain(first, rest), len(first) // 2
-    if workers < 2 or not _THREADS_IN_USE.acquire(blocking=False):
+    with _pool(workers) as pool:
+        if pool is None:
+            for item in items:
+                add(function(item))
+            return
+        waiting: deque[Future[_Value]] = deque()
         for item in items:
-            add(function(item))
+            waiting.append(pool.submit(function, item))
+            if len(waiting) > workers:
+                add(waiting.popleft().result())
+        for future in waiting:
+            add(future.result())
+
+
+@contextmanager
+def _pool(workers: int) -> Iterator[ThreadPoolExecutor | None]:
+    """Threads that take the place of those of BLAS. None for a single worker, or while another pool is at work."""
+    if workers < 2 or not _THREADS_IN_USE.acquire(blocking=False):
+        yield None
         return
     try:
         with _blas().limit(limits=1), ThreadPoolExecutor(workers) as pool:
-            waiting: deque[Future[_Value]] = deque()
-            for item in items:
-                waiting.append(pool.submit(function, item))
-                if len(waiting) > workers:
-                    add(waiting.popleft().result())
-            for future in waiting:
-                add(future.result())
+            yield pool
     finally:
         _THREADS_IN_USE.release()
 
@@ -279,11 +289,7 @@ def _warm_up_blas() -> None:
 
     Each product that runs beside others takes a buffer of its own, so several run at once here.
     """
-    if not _THREADS_IN_USE.acquire(blocking=False):
-        return
     buffers, wide = min(_MOST_THREADS, os.cpu_count() or 1) + 1, np.ones((1024, 1024), np.float32)
-    try:
-        with _blas().limit(limits=1), ThreadPoolExecutor(buffers) as pool:
+    with _pool(buffers) as pool:
+        if pool is not None:
             pool.map(lambda _: wide[:64] @ wide, range(3 * buffers))
-    finally:
-        _THREADS_IN_USE.release()

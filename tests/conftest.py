@@ -25,3 +25,12 @@ def scratch(tmp_path, monkeypatch):
     """An empty folder in which the manual's examples find the specs that they name."""
     (tmp_path / "numerics").symlink_to(Path(__file__).parents[1] / "numerics")
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def device(monkeypatch):
+    """PyTorch's CPU, or the device that LOWDEG_TEST_DEVICE names. As on a GPU, NumPy cannot read its tensors."""
+    torch = pytest.importorskip("torch")
+    monkeypatch.setattr(torch.Tensor, "cpu", lambda tensor: tensor.to("cpu").numpy())
+    monkeypatch.setattr(torch.Tensor, "__array__", lambda *_, **__: pytest.fail("A tensor met NumPy unfetched."))
+    return os.environ.get("LOWDEG_TEST_DEVICE", "cpu")

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import os
 import tracemalloc
 from dataclasses import replace
 
@@ -15,21 +14,13 @@ import lowdeg as ld
 from lowdeg.estimators.low_degree import _optimal
 from lowdeg.estimators.low_degree._basis import Basis
 from lowdeg.estimators.low_degree._optimal import Estimator, Optimal, predictors
+from lowdeg.estimators.low_degree._sums import _contraction, _plan, _sweeps
 from lowdeg.estimators.low_degree._sums._plan import candidates
 from lowdeg.models._inputs import draw_inputs
 from lowdeg.predictions.exact._plain import plain_curve
 from lowdeg.predictions.exact._problem import pose
 
 K4 = "0-1 0-2 0-3 1-2 1-3 2-3"
-
-
-@pytest.fixture
-def device(monkeypatch):
-    """PyTorch's CPU, or the device that LOWDEG_TEST_DEVICE names. As on a GPU, NumPy cannot read its tensors."""
-    torch = pytest.importorskip("torch")
-    monkeypatch.setattr(torch.Tensor, "cpu", lambda tensor: tensor.to("cpu").numpy())
-    monkeypatch.setattr(torch.Tensor, "__array__", lambda *_, **__: pytest.fail("A tensor met NumPy unfetched."))
-    return os.environ.get("LOWDEG_TEST_DEVICE", "cpu")
 
 
 def direct_sum(diagram, inputs, labels, points):
@@ -71,6 +62,16 @@ def test_a_device_gives_the_direct_sum(text, device):
     check_streaming_plans(text, "float32", device)
 
 
+@pytest.mark.parametrize("text", ["0-1:2 0-2:2 1-2:2", K4])
+def test_small_pieces_on_two_threads_give_the_direct_sum(monkeypatch, text):
+    monkeypatch.setattr(_contraction, "block_for", lambda *_: 60)
+    monkeypatch.setattr(_plan, "contractions", _contraction.contractions.__wrapped__)
+    monkeypatch.setattr(_sweeps, "_SAMPLES_IN_CACHE", 2)
+    monkeypatch.setattr(_sweeps, "_TESTS_IN_CACHE", 3)
+    with threadpool_limits(2):
+        check_streaming_plans(text, "float64", None)
+
+
 @pytest.mark.slow
 def test_learn_on_a_device_gives_the_rows_of_numpy(device):
     options = {"d": 16, "n": [2000, 9000], "method": "order-2", "seeds": 1}
@@ -87,6 +88,23 @@ def test_large_requests_stream_within_the_limits(activation, order, d, m, n):
     assert (plan.streams, plan.dtype) == (True, "float32")
     assert plan.seconds() < 600
     assert plan.bytes < 3e9
+
+
+@pytest.mark.parametrize(("order", "d", "n"), [(2, 256, 9_666_268), (3, 512, 2_862_750)])
+def test_requests_for_a_gpu_stream_though_their_tensors_are_large(order, d, n):
+    problem = pose("H4", 2) if order == 2 else pose("H3", 3, degrees=[3])
+    plan = Optimal(problem, {"d": d, "m": d}).plan(n)
+    assert (plan.streams, plan.dtype) == (True, "float32")
+
+
+def test_a_plan_within_the_limits_is_preferred_to_a_faster_one_past_them(monkeypatch):
+    terms = Optimal(pose("H4", 2), {"d": 128, "m": 128}).estimator(911_128).terms
+    fastest = _plan.plan(terms, 128, 100_000, single=True)
+    monkeypatch.setattr(_plan, "MAX_BYTES", fastest.bytes)
+    monkeypatch.setattr(_plan, "MAX_SECONDS", 10**9)
+    lean = _plan.plan(terms, 128, 100_000, single=True)
+    assert lean.bytes < fastest.bytes / 2
+    assert lean.seconds() > fastest.seconds()
 
 
 def test_ten_times_the_samples_take_no_more_memory():
