@@ -71,7 +71,7 @@ class Tables:
                 last_power = np.concatenate(powers)
             return result
 
-        return self._keep(("multinomials", degree), build)
+        return self._keep(("multinomials", degree), build, essential=True)
 
     def products(self, degrees: Sequence[int], parts: Sequence[slice]) -> Indices:
         """The position of the product of monomials, with one axis for a range of the monomials of each degree."""
