@@ -46,7 +46,7 @@ class Grain(NamedTuple):
     strassen: int
 
 
-CPU_GRAIN = Grain(packing_rows=8, call_entries=600, rectangle=100, strassen=200)
+CPU_GRAIN = Grain(packing_rows=8, call_entries=600, rectangle=60, strassen=200)
 GPU_GRAIN = Grain(packing_rows=48, call_entries=60_000, rectangle=800, strassen=1400)
 
 
@@ -85,9 +85,13 @@ def staircase(d: int, degree: int, grain: Grain = CPU_GRAIN) -> list[Block]:
         return [*blocks, block(range(first, stop), range(first, stop))]
 
     def rectangle(first: int, stop: int) -> Block:
-        """The largest under the staircase, grown past it while less than a fifth of its outer rows is unused."""
+        """The one with the most entries for each row and column that it reads.
+
+        It grows past the staircase while less than a fifth of each new row and column is unused.
+        """
         inside = (block(range(middle, stop), range(first, middle)) for middle in range(first, stop))
-        start = end = max(inside, key=lambda each: each.rows * each.columns).upper.start
+        best = max(inside, key=lambda each: each.rows * each.columns / (each.rows + each.columns))
+        start = end = best.upper.start
         while True:
             whole, corner = block(range(start, stop), range(first, end)), block(range(start, end), range(start, end))
             if 5 * corner.rows >= whole.rows or 5 * corner.columns >= whole.columns:

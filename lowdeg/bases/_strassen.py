@@ -4,6 +4,8 @@ Cut both matrices into quarters. Seven products of sums of quarters then do the 
 can be cut again. The sums mix the rows, so every entry gets a rounding error as large as that of the largest rows.
 """
 
+import math
+
 from lowdeg._arrays import Array, Scratch, empty, namespace
 
 
@@ -70,7 +72,7 @@ def _stacked(a: Array, b: Array, out: Array, scratch: Scratch) -> Array:
 
 
 def _quarters(stack: Array) -> tuple[Array, Array, Array, Array]:
-    """Top left, top right, bottom left and bottom right. Of an odd number of rows, both halves get the middle one."""
-    half, rows = len(stack) // 2, (stack.shape[1] + 1) // 2
+    """Top left, top right, bottom left and bottom right. The top and the bottom may share a few rows."""
+    half, rows = len(stack) // 2, 4 * math.ceil(stack.shape[1] / 8)  # BLAS takes rows four at a time.
     top, bottom = stack[:, :rows], stack[:, -rows:]
     return top[:half], top[half:], bottom[:half], bottom[half:]
