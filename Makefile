@@ -32,7 +32,7 @@ docs: .venv/dev
 
 gpu: .venv/dev
 	$(BIN)/python -m pip install --quiet --editable ".[torch]"
-	LOWDEG_TEST_DEVICE=$(DEVICE) $(BIN)/pytest tests/test_arrays.py tests/estimators -k "device or arrays"
+	LOWDEG_TEST_DEVICE=$(DEVICE) $(BIN)/pytest tests/test_arrays.py tests/bases tests/estimators -k "device or arrays"
 	$(BIN)/python -m benchmarks.gpu $(DEVICE)
 
 bench: .venv/dev

@@ -197,6 +197,13 @@ def test_numbers_too_large_for_a_float_make_tables():
     assert "$10^{360}$" in result._repr_html_()
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_an_axis_of_numbers_too_large_for_a_float_stays_finite():
+    ax = ld.mmse("H40", order=1, d=10**6, beta=[40, 60]).plot(ax=Figure().subplots())
+    ax.figure.draw_without_rendering()
+    assert 1e240 < ax.get_xlim()[1] < float("inf")
+
+
 @pytest.mark.slow
 def test_every_kind_of_result_opens_with_an_answer_and_composes_on_one_axes(results):
     for result in results:

@@ -26,6 +26,7 @@ _MOST_DEGREES_SHOWN = 8
 _LEAST_SHOWN = 1e-6
 _LONGEST_FORMULA = 1500
 _LONGEST_FLOOR = 70
+_MOST_DECADES = 250  # With its margin and its ticks, a longer axis would end past the largest float.
 _MOST_DRAWN = 24
 
 
@@ -255,12 +256,12 @@ class Mmse(ModelResult):
     def _draw(self, panel: Panel) -> None:
         shown = [row for row in self.rows if row.n]
         decades = math.log10(self.sizes.get("d", 10)) * max(*self._problem.space.degrees, 1) + 1
-        last = min(300, max([decades, *(math.log10(row.n) + 0.5 for row in shown)]))
+        last = min(_MOST_DECADES, max([decades, *(math.log10(row.n) + 0.5 for row in shown)]))
         counts = sorted({round(10 ** (last * k / 60)) for k in range(61)})
         unit = self._unit or 1.0
         errors = [float(self._curve.error(n)) / unit for n in counts]
         panel.line(0, [float(n) for n in counts], errors, label=self.method)
-        shown = [row for row in shown if row.n < 10**300]
+        shown = [row for row in shown if row.n < 10**_MOST_DECADES]
         panel.points(0, [float(row.n) for row in shown], [float(row.expr) / unit for row in shown])
         if panel.guides:
             panel.ax.axhline(float(self.floor) / unit, color=GREY, linestyle=":", label="floor")

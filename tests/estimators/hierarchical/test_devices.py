@@ -10,7 +10,9 @@ import numpy as np
 import pytest
 
 from lowdeg import Compositional, HierarchicalSpectralRegressor, LowdegError
-from lowdeg._arrays import to_device, to_host
+from lowdeg._arrays import has_tensor_cores, to_device, to_host
+from lowdeg.bases import _features
+from lowdeg.bases._features import quadratic_form
 from lowdeg.estimators import _stream
 from lowdeg.estimators.hierarchical import _eigen
 from lowdeg.estimators.hierarchical._moment_matrix import moment_matrix
@@ -79,6 +81,23 @@ def test_both_routes_to_the_moments_agree_with_numpy_at_any_degree(no_silent_cop
     product = moment_product([(X, y)], to_device(np.eye(len(expected))[:3], DEVICE), 6, degree, DEVICE)
     np.testing.assert_allclose(moment_matrix(X, y, degree, device=DEVICE), expected, atol=1e-3)
     np.testing.assert_allclose(to_host(product), expected[:3], atol=1e-3)
+
+
+@pytest.mark.parametrize("d", [1, 70, 130])
+def test_products_of_degree_two_keep_single_precision(no_silent_copies, d):
+    rng = np.random.default_rng(0)
+    X, y, vectors = rng.normal(size=(5003, d)), rng.normal(size=5003), rng.normal(size=(3, d * (d + 1) // 2))
+    forms = [quadratic_form(vector, d) for vector in vectors]
+    hidden = np.array([(((X @ form) * X).sum(1) - np.trace(form)) / 2**0.5 for form in forms])
+    expected = (hidden * y) @ hidden.T / len(y) - y.mean() * vectors @ vectors.T
+    found = to_host(moment_product([(X, y)], to_device(vectors, DEVICE), d, 2, DEVICE)) @ vectors.T
+    assert np.linalg.norm(found - expected) < 1e-5 * np.linalg.norm(expected)
+
+
+@pytest.mark.skipif(not has_tensor_cores(DEVICE), reason="The kernels need a recent CUDA card.")
+def test_a_recent_card_takes_the_kernels():
+    pytest.importorskip("triton")
+    assert _features._kernels(DEVICE) is not None
 
 
 def test_a_source_is_read_once_if_the_device_has_room(monkeypatch):

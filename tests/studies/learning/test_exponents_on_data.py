@@ -124,6 +124,12 @@ def test_a_row_is_the_same_alone_among_several_d_or_in_a_search():
     assert ld.learn("H2", d=9, n=found.n, method="kernel", seed=found.seed, seeds=1).rows == (found,)
 
 
+def test_an_expanded_prediction_is_not_drawn_as_exact():
+    network = ld.Network([ld.Dense("tanh"), ld.Dense("tanh")])
+    ax = ld.learn(network, d=8, n=[20, 40], method="order-1", degrees=1, seeds=1).plot().figure.axes[0]
+    assert "order 1, expanded" in [line.get_label() for line in ax.lines]
+
+
 def test_given_n_are_not_searched_beyond_and_the_kernels_limit_is_named():
     result = ld.learn("H2", d=[6, 9], n=[2, 100], level=0.5, method="kernel", seeds=1)
     assert {row.n for row in result.rows} == {2, 100}

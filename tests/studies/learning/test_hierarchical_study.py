@@ -15,6 +15,11 @@ def result():
     return ld.hierarchical(d=12, spectrum="flat", n=[100, 700], method="paper,refined,ntk", seeds=2)
 
 
+def test_the_figure_marks_the_number_of_weights_in_the_first_layer(result):
+    (mark,) = (text for ax in result.plot().figure.axes[:1] for text in ax.texts if text.get_text() == "$D d_1$")
+    assert mark.get_position()[0] == pytest.approx(math.comb(13, 2) * len(ld.Compositional().teacher(12).A1))
+
+
 def test_depth_learns_where_the_kernel_does_not(result):
     errors = result.to_frame().groupby(["method", "n"]).mse
     assert errors.max()["refined", 700] < 0.1

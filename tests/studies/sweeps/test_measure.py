@@ -114,6 +114,16 @@ def test_a_wrong_exponent_disagrees_with_the_count_of_parameters(tmp_path):
     assert "disagrees" in wrong.verdict
 
 
+def test_a_slope_that_agrees_is_not_taken_for_a_limit_that_is_unknown():
+    options = {"sizes": (36, 49, 64, 81), "seeds": 3, "noise": 0.01, "command": "hierarchical", "method": "paper"}
+    frame = table(2.48, **options)
+    frame["predicted"] = 1 / (1 + (5 * frame.n / frame.d**2.48) ** 2)
+    (clean,), (noisy,) = (ld.measure_threshold(frame.assign(noise=noise)).rows for noise in (0, 4))
+    assert (clean.agrees, noisy.agrees, noisy.limit) == (True, True, None)
+    assert "may differ" in noisy.verdict
+    assert "may differ" not in clean.verdict
+
+
 def test_a_bad_fit_widens_the_interval_but_does_not_pass_for_agreement():
     frame = table(2, sizes=(36, 49, 81), seeds=3, noise=0.01, command="hierarchical", method="paper")
     (row,) = ld.measure_threshold(frame.assign(n=frame.n * np.where(frame.d == 49, 2, 1))).rows
