@@ -241,13 +241,16 @@ def in_threads(
     items: Iterable[_Item],
     add: Callable[[_Value], object],
     device: str | None = None,
+    *,
+    most: int = _MOST_THREADS,
 ) -> None:
-    """Call `add(function(item))` in the items' order, with `function` on as many threads as BLAS may use.
+    """Call `add(function(item))` in the items' order, with `function` on as many threads as BLAS may use, or `most`.
 
     BLAS keeps one thread meanwhile, so elementwise work gains from the cores too. Too few items to share out, and work
     on a PyTorch `device`, are left to the library's own threads.
     """
-    cores = 1 if device else min(_MOST_THREADS, min((blas["num_threads"] for blas in _blas().info()), default=1))
+    allowed = 1 if device else min((blas["num_threads"] for blas in _blas().info()), default=1)
+    cores = min(allowed, most, _MOST_THREADS)
     rest = iter(items)
     first = list(islice(rest, 2 * cores if cores > 1 else 0))
     items, workers = chain(first, rest), len(first) // 2

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
@@ -12,6 +13,7 @@ import psutil
 WORKER_BYTES = 2.5e8
 """An interpreter with NumPy, SciPy and SymPy loaded."""
 
+_SMALL_BYTES = 2e7
 _MEMBERSHIP, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
@@ -20,6 +22,13 @@ def default_workers(bytes_each: float) -> int:
     if not may_start_processes():
         return 1
     return max(1, int(min(joblib.cpu_count(), free_bytes() // max(bytes_each, WORKER_BYTES))))
+
+
+def threads_that_fit(bytes_each: float) -> int:
+    """How many threads can each hold so much in half of the free memory. Small needs are not worth a look at it."""
+    if bytes_each < _SMALL_BYTES:
+        return sys.maxsize
+    return max(1, int(free_bytes() / 2 // bytes_each))
 
 
 def may_start_processes() -> bool:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from lowdeg import LowdegError
+from lowdeg import LowdegError, _machine
 from lowdeg._arrays import device_name, from_user, in_threads, standard_normal, to_device, to_host, using
 
 
@@ -62,6 +62,15 @@ def test_threads_keep_the_order_and_give_blas_its_threads_back():
         in_threads(job, range(6), results.append)
         assert blas_threads() == {2}
     assert results == [(number, {1}) for number in range(6)]
+
+
+@pytest.mark.parametrize(("bytes_each", "in_this_thread"), [(2e8, False), (3e8, True)])
+def test_threads_are_started_only_where_the_free_memory_holds_them(monkeypatch, bytes_each, in_this_thread):
+    monkeypatch.setattr(_machine, "free_bytes", lambda: 10**9)
+    used = set()
+    with threadpool_limits(2):
+        in_threads(lambda _: threading.get_ident(), range(6), used.add, most=_machine.threads_that_fit(bytes_each))
+    assert (threading.get_ident() in used) == in_this_thread
 
 
 @pytest.mark.parametrize("parent", ["backends", "cudnn"])

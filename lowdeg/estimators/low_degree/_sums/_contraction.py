@@ -22,6 +22,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from lowdeg._arrays import Floats, in_threads
+from lowdeg._machine import threads_that_fit
 from lowdeg.bases._graphs import Edges
 from lowdeg.bases._monomials import Indices, count, monomials
 from lowdeg.estimators.low_degree._sums._costs import CALL, ELEMENT, LARGE_BLOCK, LOOKUP, MULTIPLY_ADD
@@ -40,6 +41,7 @@ from lowdeg.estimators.low_degree._sums._training_set import TrainingSet
 
 _ROOT = 0
 _CALLS_PER_OPERAND = 12
+_BYTES_PER_ENTRY = 40  # Of a piece's largest array, with its indices, its copies and the other arrays
 
 _Piece: TypeAlias = dict[int, slice]
 """A range of each axis."""
@@ -135,7 +137,8 @@ class Contraction:
             else:
                 np.add.at(total, places, values)
 
-        in_threads(share, itertools.product(*(chunks(sizes[axis], self.piece_sizes[axis]) for axis in sizes)), add)
+        pieces = itertools.product(*(chunks(sizes[axis], self.piece_sizes[axis]) for axis in sizes))
+        in_threads(share, pieces, add, most=threads_that_fit(_BYTES_PER_ENTRY * self._largest_array()[0]))
         return total
 
     def _contracted(

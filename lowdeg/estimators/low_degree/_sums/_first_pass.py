@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby, pairwise, takewhile
 
 from lowdeg._arrays import Array, Floats, in_threads, is_accelerator, using
+from lowdeg._machine import threads_that_fit
 from lowdeg.bases._features import pieces, tile_width
 from lowdeg.bases._moment_sums import MomentSum
 from lowdeg.bases._monomials import count
@@ -57,7 +58,9 @@ def _add(chunks: Chunks, moments: dict[Tensor, MomentSum], sweeps: SweepSums | N
     if is_accelerator(blank.device):  # A tile's overlaps with the test points must fit as well.
         width = tile_width(max(count(blank.d, degree - degree // 2), 16_000), blank.device)
     if sums:
-        in_threads(shares, pieces(chunks, width), add, blank.device)
+        # A thread holds the halves of the monomials at its tile, and its share of the largest tensor.
+        threads = threads_that_fit(8 * (width * count(blank.d, degree // 2) + count(blank.d, degree)))
+        in_threads(shares, pieces(chunks, width), add, blank.device, most=threads)
 
 
 def _cut(chunks: Chunks, counts: Sequence[int]) -> Iterator[tuple[int, tuple[Floats, Floats]]]:
