@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import threading
 import tracemalloc
 from dataclasses import replace
 
@@ -16,6 +17,7 @@ from lowdeg.estimators.low_degree._basis import Basis
 from lowdeg.estimators.low_degree._optimal import Estimator, Optimal, predictors
 from lowdeg.estimators.low_degree._sums import _contraction, _plan, _sweeps
 from lowdeg.estimators.low_degree._sums._plan import candidates
+from lowdeg.estimators.low_degree._sums._training_set import TrainingSet
 from lowdeg.models._inputs import draw_inputs
 from lowdeg.predictions.exact._plain import plain_curve
 from lowdeg.predictions.exact._problem import pose
@@ -70,6 +72,22 @@ def test_small_pieces_on_two_threads_give_the_direct_sum(monkeypatch, text):
     monkeypatch.setattr(_sweeps, "_TESTS_IN_CACHE", 3)
     with threadpool_limits(2):
         check_streaming_plans(text, "float64", None)
+
+
+def test_threads_that_share_a_contraction_leave_the_stream_to_their_caller():
+    readers, inputs = [], np.random.default_rng(0).normal(size=(8, 3))
+
+    class Source:
+        def __iter__(self):
+            readers.append(threading.get_ident())
+            yield inputs, np.ones(8)
+
+    (whole,) = (each for each in _contraction.contractions(((0, 1, 1),), 1, 3, 8, 2) if each.listed == {0, 1})
+    cut = replace(whole, piece_sizes=whole.piece_sizes | {1: 1})
+    with threadpool_limits(2):
+        found = cut.run(TrainingSet(Source(), 3, 8), [(1, 0)], np.eye(3)[:, :2])
+    assert found == pytest.approx(inputs.sum(0)[:2] / 3**0.5)
+    assert readers == [threading.get_ident()]
 
 
 @pytest.mark.slow

@@ -137,6 +137,8 @@ class Contraction:
             else:
                 np.add.at(total, places, values)
 
+        if not self.streams:
+            training.hold()
         pieces = itertools.product(*(chunks(sizes[axis], self.piece_sizes[axis]) for axis in sizes))
         in_threads(share, pieces, add, most=threads_that_fit(_BYTES_PER_ENTRY * self._largest_array()[0]))
         return total

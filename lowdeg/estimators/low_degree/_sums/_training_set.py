@@ -67,6 +67,10 @@ class TrainingSet:
         """A weight at each sample of a part."""
         return np.asarray(SampleTile(self.points[:, part], self._whole.labels[part]).weights(weight))
 
+    def hold(self) -> None:
+        """Read all the samples now, before threads ask for them. Two passes over one stream must not overlap."""
+        _ = self._whole
+
     @cached_property
     def _whole(self) -> SampleTile:
         whole, start = SampleTile(np.empty((self.d, self.n)), np.empty(self.n)), 0
