@@ -78,15 +78,6 @@ def is_accelerator(device: str | None) -> bool:
     return device_kind(device) not in ("numpy", "cpu")
 
 
-def has_tensor_cores(device: str | None) -> bool:
-    """Whether it is a CUDA card with tensor cores for TF32, as from the A100 on."""
-    if device_kind(device) != "cuda":
-        return False
-    import torch
-
-    return bool(torch.cuda.get_device_capability(device)[0] >= 8)
-
-
 def chunk_rows(device: str | None) -> int:
     """How many samples to draw or read at once. On a GPU the work on them must outweigh the cost of its calls."""
     return 2**18 if is_accelerator(device) else 2**13

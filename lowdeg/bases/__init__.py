@@ -16,6 +16,5 @@ For the theory, read in this order:
 The other files compute on arrays of data, for the estimators:
     _monomials    Monomials in the coordinates of the inputs.
     _moment_sums  Their weighted sums over samples, with the large matrix products of `_strassen`.
-    _features     Orthonormal Hermite features of the inputs, and fast products with them. On a CUDA card,
-                  `_quadratic_kernels` takes those of degree 2.
+    _features     Orthonormal Hermite features of the inputs, and fast products with them.
 """

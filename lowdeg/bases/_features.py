@@ -10,9 +10,8 @@ Inside, samples are columns: each feature is then a contiguous row, made by one 
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import combinations_with_replacement, pairwise
-from types import ModuleType
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +22,6 @@ from lowdeg._arrays import (
     add_to,
     device_of,
     empty,
-    has_tensor_cores,
     in_threads,
     is_accelerator,
     like,
@@ -34,8 +32,7 @@ from lowdeg._arrays import (
 from lowdeg.bases._monomials import count
 
 _TILE_ENTRIES = 2**21
-_GPU_TILE_ENTRIES = 2**29
-_MOST_KERNEL_INPUTS = 256  # With more, the arithmetic outweighs the traffic that the kernels save.
+_GPU_TILE_ENTRIES = 2**28
 
 feature_count = count  # D, since each feature has its own leading monomial
 
@@ -134,23 +131,8 @@ class _Plan:
     corrections: Array
 
 
-@cache
-def _kernels(device: str | None) -> ModuleType | None:
-    """The kernels for degree 2, if they run here. They need a recent CUDA card, Triton and a C compiler."""
-    if not has_tensor_cores(device):
-        return None
-    try:
-        from lowdeg.bases import _quadratic_kernels as kernels
-
-        columns = to_device(np.ones((2, 16)), device)
-        kernels.weighted_squares(kernels.quadratic_forms(to_device(np.eye(2)[None], device), columns), columns)
-    except Exception:  # Triton's errors share no class.
-        return None
-    return kernels
-
-
 @lru_cache(maxsize=4)
-def _plan(d: int, degree: int, group_size: int, device: str | None) -> _Plan:
+def _plan(d: int, degree: int, device: str | None) -> _Plan:
     indices = feature_indices(d, degree)
     a = np.append(np.sum(indices[:, 1:] == indices[:, :1], axis=1), 0)
     starts = np.searchsorted(indices[:, 0], np.arange(d))
@@ -160,7 +142,8 @@ def _plan(d: int, degree: int, group_size: int, device: str | None) -> _Plan:
         places = np.arange(-sizes[0], 0) + sizes[:, None]
         return to_device(np.where(places >= 0, starts[group, None] + places, len(indices)), device, "int64")
 
-    edges = np.linspace(0, d, math.ceil(d / group_size) + 1).round().astype(int).tolist()
+    # The first indices of a group share one product, padded with zeros: wider groups run faster and waste more.
+    edges = np.linspace(0, d, math.ceil(d / (16 if degree == 2 else 4)) + 1).round().astype(int).tolist()
     groups = [slice(*pair) for pair in pairwise(edges)]
     return _Plan(
         groups,
@@ -188,19 +171,15 @@ class FeatureProducts:
         self._xp = xp = namespace(weights)
         self._blocks: list[Array] = []
         self._sums: list[Array] = []
-        self._kernels = _kernels(device) if degree == 2 and d <= _MOST_KERNEL_INPUTS else None
         if degree == 1:
             self._direct, height = weights, d
         else:
-            # The first indices of a group share one product, padded with zeros. Wide groups are fast, and waste more.
-            group_size = 16 if degree == 2 else 4
-            self._plan = plan = _plan(d, degree, d if self._kernels else group_size, device)
+            self._plan = plan = _plan(d, degree, device)
             padded = xp.concat([weights, xp.zeros_like(weights[:, :1])], axis=1)
             scaled = padded * plan.scales
             self._blocks = [scaled[:, table].reshape(-1, table.shape[1]) for table in plan.tables]
             self._direct = -(padded * plan.corrections)[:, plan.repeats].sum(1)
-            rows, columns = self._blocks[0].shape
-            height = rows if self._kernels else max(24 * rows, columns)
+            height = max(24 * len(self._blocks[0]), self._blocks[0].shape[1])
         self.width = tile_width(height, device)
 
     def tile(self, X: Array) -> Tile:
@@ -213,9 +192,6 @@ class FeatureProducts:
     def apply(self, tile: Tile) -> Array:
         """The (r, width) projections of the tile's features."""
         hidden = self._direct @ tile.lowest
-        if self._kernels:
-            matrices = self._blocks[0].reshape(self._rank, len(tile.columns), -1)
-            return hidden + self._kernels.quadratic_forms(matrices, tile.columns)
         for block, columns, lower in self._parts(tile):
             terms = (block @ lower).reshape(self._rank, *columns.shape)
             if self._device is None:
@@ -226,13 +202,10 @@ class FeatureProducts:
 
     def products(self, tile: Tile, coefficients: Array) -> list[Array]:
         """The (r, width) `coefficients` times the transposed features, in the form that `add` takes."""
-        if self._kernels:
-            blocks = [self._kernels.weighted_squares(coefficients, tile.columns)]
-        else:
-            blocks = [
-                (coefficients[:, None] * columns).reshape(len(block), -1) @ lower.T
-                for block, columns, lower in self._parts(tile)
-            ]
+        parts = self._parts(tile)
+        blocks = [
+            (coefficients[:, None] * columns).reshape(len(block), -1) @ lower.T for block, columns, lower in parts
+        ]
         return [*blocks, coefficients @ tile.lowest.T]
 
     def add(self, products: list[Array]) -> None:

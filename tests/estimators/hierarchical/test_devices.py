@@ -10,8 +10,7 @@ import numpy as np
 import pytest
 
 from lowdeg import Compositional, HierarchicalSpectralRegressor, LowdegError
-from lowdeg._arrays import has_tensor_cores, to_device, to_host
-from lowdeg.bases import _features
+from lowdeg._arrays import to_device, to_host
 from lowdeg.bases._features import quadratic_form
 from lowdeg.estimators import _stream
 from lowdeg.estimators.hierarchical import _eigen
@@ -92,12 +91,6 @@ def test_products_of_degree_two_keep_single_precision(no_silent_copies, d):
     expected = (hidden * y) @ hidden.T / len(y) - y.mean() * vectors @ vectors.T
     found = to_host(moment_product([(X, y)], to_device(vectors, DEVICE), d, 2, DEVICE)) @ vectors.T
     assert np.linalg.norm(found - expected) < 1e-5 * np.linalg.norm(expected)
-
-
-@pytest.mark.skipif(not has_tensor_cores(DEVICE), reason="The kernels need a recent CUDA card.")
-def test_a_recent_card_takes_the_kernels():
-    pytest.importorskip("triton")
-    assert _features._kernels(DEVICE) is not None
 
 
 def test_a_source_is_read_once_if_the_device_has_room(monkeypatch):
