@@ -116,10 +116,10 @@ def bench_growth_in_n():
 
 
 def bench_large():
-    """Its floor is one multiply-add for each distinct moment and sample, at the speed of a large matrix product."""
+    """The yardstick is one multiply-add for each distinct moment and sample, at the speed of a large product."""
     d, n, side = 128, 911_128, 4000
     square = np.ones((side, side), np.float32)
     rate = side**3 / measure(lambda: square @ square, repeats=5).seconds
-    run, floor = _report(d, n), n * count(d, 4) / rate
-    print(f"    {run.seconds / floor:.2f} times the floor of {floor:.0f} s, at {2 * rate / 1e9:.0f} GFLOP/s")
+    run, plain = _report(d, n), n * count(d, 4) / rate
+    print(f"    {run.seconds / plain:.2f} times the yardstick of {plain:.0f} s, at {2 * rate / 1e9:.0f} GFLOP/s")
     print(f"    target 300 s and 3 GB {'met' if run.seconds < 300 and run.peak_bytes < 3e9 else 'MISSED'}")

@@ -47,6 +47,7 @@ class Grain(NamedTuple):
 
 
 CPU_GRAIN = Grain(packing_rows=8, call_entries=600, rectangle=60, strassen=200)
+# From a card's ratio of arithmetic to memory traffic. No card has timed it.
 GPU_GRAIN = Grain(packing_rows=48, call_entries=60_000, rectangle=800, strassen=1400)
 
 
