@@ -60,9 +60,9 @@ def on_processes(
             busy = [pool for pool, _ in running.values()]
             for pool in [pool for pool in pools if pool not in busy][: len(waiting)]:
                 try:
-                    with _interrupts_held(), _streams_present():
+                    with _interrupts_put_off(), _interrupts_masked(), _streams_present():
                         future = pool.submit(work, waiting[0])
-                    running[future] = pool, waiting.popleft()
+                        running[future] = pool, waiting.popleft()
                 except BrokenProcessPool:  # It died between two jobs.
                     del pools[pool]
             for future in wait(running, return_when=FIRST_COMPLETED).done:
@@ -109,7 +109,27 @@ def _streams_present() -> Iterator[None]:
 
 
 @contextmanager
-def _interrupts_held() -> Iterator[None]:
+def _interrupts_put_off() -> Iterator[None]:
+    """Answer Ctrl-C after this block, or a worker that is half started prints a traceback.
+
+    A mask is not enough: another thread then takes the signal, and Python still interrupts the main one.
+    """
+    before = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(before):
+        yield
+        return
+    pressed = threading.Event()
+    signal.signal(signal.SIGINT, lambda *_: pressed.set())
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+        if pressed.is_set():
+            signal.raise_signal(signal.SIGINT)
+
+
+@contextmanager
+def _interrupts_masked() -> Iterator[None]:
     """Ctrl-C reaches the whole process group. A worker started in here inherits a mask that leaves it to the driver."""
     if not hasattr(signal, "pthread_sigmask"):
         yield

@@ -1,11 +1,15 @@
 import multiprocessing
 import os
 import shlex
+import signal
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
+from joblib.externals.loky import ProcessPoolExecutor
 
 import lowdeg as ld
 from lowdeg._machine import default_workers
@@ -16,6 +20,29 @@ def test_a_daemon_runs_the_jobs_itself(monkeypatch):
     monkeypatch.setattr("multiprocessing.current_process", lambda: SimpleNamespace(daemon=True))
     outcomes = dict(on_processes(lambda job: os.getpid() // job, [1, 0], workers=2))
     assert (outcomes[1], type(outcomes[0]), default_workers(0)) == (os.getpid(), ZeroDivisionError, 1)
+
+
+def test_ctrl_c_that_another_thread_takes_waits_until_the_worker_has_started(monkeypatch):
+    submit, started = ProcessPoolExecutor.submit, []
+
+    def interrupted_submit(*arguments):
+        other_thread.submit(signal.raise_signal, signal.SIGINT).result()
+        time.sleep(0.05)
+        started.append(submit(*arguments))
+        return started[0]
+
+    monkeypatch.setattr(ProcessPoolExecutor, "submit", interrupted_submit)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell ignores it in background jobs.
+    try:
+        with ThreadPoolExecutor(1) as other_thread:
+            other_thread.submit(int).result()  # A thread that started later would inherit the driver's mask.
+            with pytest.raises(KeyboardInterrupt):
+                list(on_processes(time.sleep, [600], workers=1))
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert len(started) == 1
+    assert started[0].done()
 
 
 @pytest.mark.slow
