@@ -8,19 +8,21 @@ are kept, to fit the link and to test the fit as the regressor does.
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
-from lowdeg._arrays import Floats, using
+from lowdeg._arrays import Array, Floats, device_of, to_device, to_host, using
 from lowdeg._budget import Cost
 from lowdeg.bases._features import feature_count
+from lowdeg.bases._monomials import Tables
 from lowdeg.estimators._stream import Chunks
 from lowdeg.estimators.hierarchical._cost import dense_cost
 from lowdeg.estimators.hierarchical._eigen import dense_eigenpairs
 from lowdeg.estimators.hierarchical._fitted import FittedHierarchy
 from lowdeg.estimators.hierarchical._hierarchy import Hierarchy
 from lowdeg.estimators.hierarchical._link import polynomial_link
-from lowdeg.estimators.hierarchical._moments import dense_moments
+from lowdeg.estimators.hierarchical._moments import DistinctMoments, distinct_moments
 from lowdeg.estimators.hierarchical._rows import SAMPLE_ROWS, Standardisation
 from lowdeg.estimators.hierarchical._selection import judge
 from lowdeg.estimators.hierarchical._spectral import Candidate
@@ -34,20 +36,27 @@ def algorithm_one_curve(
 ) -> Iterator[FittedHierarchy]:
     """One fit to the first n samples, for each of the rising `counts`. The labels' spread is near `unit`."""
     inputs, labels = (np.concatenate(parts) for parts in zip(*_first(samples, SAMPLE_ROWS), strict=True))
-    d, start = inputs.shape[1], 0
-    total = np.zeros((feature_count(d, degree),) * 2)
+    total: DistinctMoments | None = None
+    start = 0
+
+    @lru_cache(maxsize=1)
+    def of_first_rows(held: int) -> Array:
+        """Their share of n times the moment matrix, where it is solved."""
+        (rows,) = _centred([(inputs[:held], labels[:held])], unit)
+        return held * to_device(_added(None, *rows, degree, device).matrix(), device, "float64")
 
     # Only whole chunks enter the total, so that no fit depends on the other counts, even by rounding.
     for X, weights in _centred(samples, unit):
         end = start + len(weights)
         for n in (n for n in counts if start < n <= end):
+            held = min(n // 4, max(n // 10, 200), _MAX_HELD)
             with using(device):
-                so_far = total + _summed(X[: n - start], weights[: n - start], degree, device)
-                fitted = _fit(so_far, inputs[:n], labels[:n], n, degree, rank, unit, device)
+                so_far = _added(total, X[: n - start], weights[: n - start], degree, device)
+                fitted = _fit(so_far, of_first_rows(held), held, inputs[:n], labels[:n], rank, unit)
             yield fitted
         if end < counts[-1]:
             with using(device):
-                total += _summed(X, weights, degree, device)
+                total = _added(total, X, weights, degree, device)
         start = end
 
 
@@ -58,41 +67,48 @@ def one_pass_cost(n: int, d: int, degree: int) -> Cost:
 
 
 def _fit(
-    total: Floats, inputs: Floats, labels: Floats, n: int, degree: int, rank: int, unit: float, device: str | None
+    moments: DistinctMoments, held_share: Array, held: int, inputs: Floats, labels: Floats, rank: int, unit: float
 ) -> FittedHierarchy:
-    """`total` is n times the moment matrix. `inputs` and `labels` are the first of its samples."""
-    d, held = inputs.shape[1], min(n // 4, max(n // 10, 200), _MAX_HELD)
+    """`inputs` and `labels` are the first samples of the `moments`. The first `held` of them test the fit."""
+    d, degree, n, device = inputs.shape[1], moments.degree, moments.n, device_of(held_share)
+    whole = to_device(moments.matrix(), device, "float64")
     scaling = Standardisation(np.zeros(d), None, float(labels.mean()), np.zeros(d), unit)
     y = (labels - scaling.mean) / unit
-    guess = np.random.default_rng(0).standard_normal((min(rank + 2, len(total)), len(total)))
+    guess = np.random.default_rng(0).standard_normal((min(rank + 2, len(whole)), len(whole)))
 
-    def solve(matrix: Floats, rows: slice) -> tuple[Hierarchy, Floats]:
+    def solve(matrix: Array, rows: slice) -> tuple[Hierarchy, Floats]:
         pairs = dense_eigenpairs(matrix, guess, rank, device, _TOLERANCE)
         network = Hierarchy(degree, pairs.vectors[:rank], pairs.values[:rank] / math.sqrt(2), np.zeros(d))
         index = network.index(network.features(inputs[rows]))
         return replace(network, link=polynomial_link(index, y[rows])), pairs.values
 
-    network, spectrum = solve(total / n, slice(None))
+    network, spectrum = solve(whole, slice(None))
     attempt = replace(network, link=network.link.scaled(value=unit, offset=scaling.mean))
     # The same fit without the first rows is tested on them. If it fails, the mean is predicted.
-    (first_rows,) = _centred([(inputs[:held], labels[:held])], unit)
-    trial, _ = solve((total - _summed(*first_rows, degree, device)) / (n - held), slice(held, None))
+    trial, _ = solve((n * whole - held_share) / (n - held), slice(held, None))
     verdict = judge((inputs[:held], y[:held]), Candidate(trial, spectrum, lambda: (network, spectrum)), shrink=False)
     kept = network if verdict.found else replace(network.truncated(0), degree=0)
     return FittedHierarchy(scaling, kept, spectrum, attempt)
 
 
-def _summed(X: Floats, weights: Floats, degree: int, device: str | None) -> Floats:
-    """The sum of w (f f' - I) over one chunk."""
-    if degree > 1 or device is not None:
-        return len(weights) * dense_moments([(X, weights)], X.shape[1], degree, device)
-    # NumPy halves the work of a matrix times its own transpose, so each sign of the weights gets one such product.
-    roots = np.sqrt(np.abs(weights), dtype=X.dtype)[:, None]
+def _added(
+    total: DistinctMoments | None, X: Floats, weights: Floats, degree: int, device: str | None
+) -> DistinctMoments:
+    """The moments of the samples so far, if there are any, and of one more chunk."""
+    if degree == 1 and device is None:
+        more = _of_degree_one(X, weights)
+    else:
+        more = distinct_moments([(X, weights)], X.shape[1], degree, device)
+    return more if total is None else total + more
+
+
+def _of_degree_one(X: Floats, weights: Floats) -> DistinctMoments:
+    """NumPy halves the work of a matrix times its own transpose, so each sign of the weights gets one such product."""
+    (n, d), roots = X.shape, np.sqrt(np.abs(weights), dtype=X.dtype)[:, None]
     above, below = (X[rows] * roots[rows] for rows in (weights > 0, weights < 0))
-    matrix: Floats = above.T @ above
+    matrix = above.T @ above
     matrix -= below.T @ below
-    matrix[np.diag_indices_from(matrix)] -= weights.sum()
-    return matrix
+    return DistinctMoments(Tables(d), 1, {2: to_host(matrix[np.tri(d, dtype=bool)])}, float(weights.sum()), n)
 
 
 def _first(samples: Chunks, n: int) -> Iterator[tuple[Floats, Floats]]:

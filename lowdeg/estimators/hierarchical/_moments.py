@@ -6,6 +6,7 @@ a tile of samples at a time, and summed in float64.
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import combinations_with_replacement, product
 
@@ -44,39 +45,67 @@ def moment_product(chunks: Chunks, vectors: Array, d: int, degree: int, device: 
 
 
 def dense_moments(chunks: Chunks, d: int, degree: int, device: str | None = None, dtype: str = "float32") -> Floats:
-    """C as a dense float64 matrix, from only the C(d + 2k - 1, 2k) distinct moments of order 2k.
+    """C as a dense float64 matrix."""
+    return distinct_moments(chunks, d, degree, device, dtype).matrix()
 
-    A Hermite feature is its monomial plus terms of degrees k - 2, k - 4, ..., which need the few lower moments.
+
+@dataclass(frozen=True)
+class DistinctMoments:
+    """All that C needs of n samples. Those of two sets of samples add up.
+
+    Attributes:
+        sums: the weighted sum of each of the C(d + 2k - 1, 2k) monomials of order 2k, and of the few of lower order.
+        weight: the sum of the weights.
     """
-    counted, orders, tables = _Counted(chunks, device, dtype), _orders(degree), Tables(d)
+
+    tables: Tables
+    degree: int
+    sums: dict[int, Floats]
+    weight: float
+    n: int
+
+    def __add__(self, other: "DistinctMoments") -> "DistinctMoments":
+        sums = {order: each + other.sums[order] for order, each in self.sums.items()}
+        return replace(self, sums=sums, weight=self.weight + other.weight, n=self.n + other.n)
+
+    def matrix(self) -> Floats:
+        """C. A Hermite feature is its monomial plus terms of degrees k - 2, k - 4, ..., hence the lower orders."""
+        tables, d, degree = self.tables, self.tables.d, self.degree
+        means = {order: each / self.n for order, each in self.sums.items()}
+        parts = _hermite_in_monomials(d, degree)
+        # Each feature has one leading monomial.
+        places, scales = parts[degree].indices, parts[degree].data
+        matrix = np.empty((len(places),) * 2)
+        for start in range(0, len(places), _BLOCK_ROWS):
+            rows = slice(start, start + _BLOCK_ROWS)
+            block = means[2 * degree].take(tables.multiply(places[rows], degree, places[start:], degree))
+            block *= scales[rows, None] * scales[start:]
+            matrix[rows, start:], matrix[start:, rows] = block, block.T
+        for left in range(degree - 2, -1, -2):
+            mixed = np.zeros((len(places), count(d, left)))
+            for right, part in parts.items():
+                positions = tables.products((right, left), [slice(0, count(d, right)), slice(0, count(d, left))])
+                # The cross terms are added with their transpose, which counts two lower degrees twice.
+                mixed += part @ means[left + right].take(positions) / (1 if right == degree else 2)
+            touched = np.flatnonzero(np.diff(parts[left].indptr))
+            cross = parts[left][touched] @ mixed.T
+            matrix[touched] += cross
+            matrix[:, touched] += cross.T
+        matrix[np.diag_indices_from(matrix)] -= self.weight / self.n
+        return matrix
+
+
+def distinct_moments(
+    chunks: Chunks, d: int, degree: int, device: str | None = None, dtype: str = "float32"
+) -> DistinctMoments:
+    counted, orders = _Counted(chunks, device, dtype), _orders(degree)
     tiles = ((to_device(X.T, device, dtype), w) for X, w in pieces(counted, tile_width(count(d, degree), device)))
     sums = dict(zip(orders, moments(tiles, orders, device), strict=True))
-    parts = _hermite_in_monomials(d, degree)
-    # Each feature has one leading monomial.
-    places, scales = parts[degree].indices, parts[degree].data
-    matrix = np.empty((len(places),) * 2)
-    for start in range(0, len(places), _BLOCK_ROWS):
-        rows = slice(start, start + _BLOCK_ROWS)
-        block = sums[2 * degree].take(tables.multiply(places[rows], degree, places[start:], degree))
-        block *= scales[rows, None] * scales[start:]
-        matrix[rows, start:], matrix[start:, rows] = block, block.T
-    for left in range(degree - 2, -1, -2):
-        mixed = np.zeros((len(places), count(d, left)))
-        for right, part in parts.items():
-            positions = tables.products((right, left), [slice(0, count(d, right)), slice(0, count(d, left))])
-            # The cross terms are added with their transpose, which counts two lower degrees twice.
-            mixed += part @ sums[left + right].take(positions) / (1 if right == degree else 2)
-        touched = np.flatnonzero(np.diff(parts[left].indptr))
-        cross = parts[left][touched] @ mixed.T
-        matrix[touched] += cross
-        matrix[:, touched] += cross.T
-    matrix[np.diag_indices_from(matrix)] -= float(counted.weight)
-    matrix /= counted.n
-    return matrix
+    return DistinctMoments(Tables(d), degree, sums, float(counted.weight), counted.n)
 
 
 def dense_flops(d: int, degree: int) -> int:
-    """The flops per sample of the matrix products in `dense_moments`."""
+    """The flops per sample of the matrix products in `distinct_moments`."""
     blocks = [block for order in _orders(degree) if order for block in staircase(d, order)]
     return 2 * sum(block.rows * block.columns for block in blocks)
 

@@ -7,7 +7,7 @@ from lowdeg.estimators.hierarchical import _eigen
 from lowdeg.estimators.hierarchical._cost import dense_is_cheaper, fit_cost
 from lowdeg.estimators.hierarchical._eigen import block_krylov, leading_eigenpairs
 from lowdeg.estimators.hierarchical._moment_matrix import moment_matrix
-from lowdeg.estimators.hierarchical._moments import dense_moments, moment_product
+from lowdeg.estimators.hierarchical._moments import dense_moments, distinct_moments, moment_product
 
 
 def plain(X, w, degree):
@@ -24,6 +24,14 @@ def test_both_routes_equal_the_plain_dense_moments(d, degree):
     vectors = rng.standard_normal((3, len(expected)))
     np.testing.assert_allclose(dense_moments(chunks, d, degree), expected, atol=2e-4 * 4 ** max(degree - 4, 0))
     np.testing.assert_allclose(moment_product(chunks, vectors, d, degree), vectors @ expected, atol=2e-4)
+
+
+@pytest.mark.parametrize("degree", [1, 2, 3])
+def test_the_distinct_moments_of_two_sets_of_samples_add_up(degree):
+    rng = np.random.default_rng(0)
+    X, w = rng.standard_normal((300, 4)), rng.standard_normal(300) + 1
+    first, rest = (distinct_moments([(X[rows], w[rows])], 4, degree, dtype="float64") for rows in np.s_[:70, 70:])
+    np.testing.assert_allclose((first + rest).matrix(), plain(X, w, degree), atol=1e-11)
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-11), (np.float32, 1e-4), (int, 1e-11)])
