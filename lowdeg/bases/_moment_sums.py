@@ -145,10 +145,7 @@ class MomentSum:
         self._d = len(points)
         self._grain = GPU_GRAIN if is_accelerator(device_of(points)) else CPU_GRAIN
         blocks = staircase(self._d, self._degree, self._grain)
-        cuts = [halvings(block.rows, block.columns, len(weights), self._grain.strassen) for block in blocks]
-        # At degree 2 the points are multiplied where they lie, and Strassen's sums would have to transpose them.
-        if any(cuts) and (self._degree == 2 or not _of_one_scale(points)):
-            cuts = [0] * len(blocks)
+        cuts = self._cuts(points, blocks)
         shares = []
         with np.errstate():
             np.setbufsize(128)  # Until the block ends. NumPy copies rows shorter than its buffer before it adds them.
@@ -179,6 +176,15 @@ class MomentSum:
                 result[upper[:, None] + lower] = rows[: len(upper), : len(lower)]
                 rows = rows[len(upper) :]
         return result
+
+    def _cuts(self, points: Array, blocks: Sequence[Block]) -> list[int]:
+        """How often Strassen's method halves each block."""
+        # At degree 2 the points are multiplied where they lie, and Strassen's sums would have to transpose them.
+        if self._degree > 2:
+            cuts = [halvings(block.rows, block.columns, points.shape[1], self._grain.strassen) for block in blocks]
+            if any(cuts) and _of_one_scale(points):
+                return cuts
+        return [0] * len(blocks)
 
     def _halves(self, points: Array, weights: Array, blocks: Iterable[Block]) -> Iterator[tuple[Array, Array]]:
         """The upper and the lower matrix of each block, which the next may overwrite. The upper has the weights."""
