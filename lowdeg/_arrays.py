@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from lowdeg._errors import LowdegError
+from lowdeg._machine import threads_that_fit
 
 Array: TypeAlias = Any  # a NumPy array or a torch tensor
 Floats: TypeAlias = NDArray[Any]  # on the host, float32 or float64
@@ -233,15 +234,16 @@ def in_threads(
     add: Callable[[_Value], object],
     device: str | None = None,
     *,
-    most: int = _MOST_THREADS,
+    bytes_each: float = 0,
 ) -> None:
-    """Call `add(function(item))` in the items' order, with `function` on as many threads as BLAS may use, or `most`.
+    """Call `add(function(item))` in the items' order, with `function` on as many threads as BLAS may use.
 
     BLAS keeps one thread meanwhile, so elementwise work gains from the cores too. Too few items to share out, and work
-    on a PyTorch `device`, are left to the library's own threads.
+    on a PyTorch `device`, are left to the library's own threads. If a call holds `bytes_each`, the free memory may
+    allow fewer threads.
     """
     allowed = 1 if device else min((blas["num_threads"] for blas in _blas().info()), default=1)
-    cores = min(allowed, most, _MOST_THREADS)
+    cores = min(allowed, threads_that_fit(bytes_each), _MOST_THREADS)
     rest = iter(items)
     first = list(islice(rest, 2 * cores if cores > 1 else 0))
     items, workers = chain(first, rest), len(first) // 2

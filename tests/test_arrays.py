@@ -69,7 +69,7 @@ def test_threads_are_started_only_where_the_free_memory_holds_them(monkeypatch, 
     monkeypatch.setattr(_machine, "free_bytes", lambda: 10**9)
     used = set()
     with threadpool_limits(2):
-        in_threads(lambda _: threading.get_ident(), range(6), used.add, most=_machine.threads_that_fit(bytes_each))
+        in_threads(lambda _: threading.get_ident(), range(6), used.add, bytes_each=bytes_each)
     assert (threading.get_ident() in used) == in_this_thread
 
 

@@ -22,7 +22,6 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from lowdeg._arrays import Floats, in_threads
-from lowdeg._machine import threads_that_fit
 from lowdeg.bases._graphs import Edges
 from lowdeg.bases._monomials import Indices, count, monomials
 from lowdeg.estimators.low_degree._sums._costs import CALL, ELEMENT, LARGE_BLOCK, LOOKUP, MULTIPLY_ADD
@@ -140,7 +139,7 @@ class Contraction:
         if not self.streams:
             training.hold()
         pieces = itertools.product(*(chunks(sizes[axis], self.piece_sizes[axis]) for axis in sizes))
-        in_threads(share, pieces, add, most=threads_that_fit(_BYTES_PER_ENTRY * self._largest_array()[0]))
+        in_threads(share, pieces, add, bytes_each=_BYTES_PER_ENTRY * self._largest_array()[0])
         return total
 
     def _contracted(

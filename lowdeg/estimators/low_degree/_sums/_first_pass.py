@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from itertools import groupby, pairwise, takewhile
 
 from lowdeg._arrays import Array, Floats, in_threads, is_accelerator, using
-from lowdeg._machine import threads_that_fit
 from lowdeg.bases._features import pieces, tile_width
 from lowdeg.bases._moment_sums import MomentSum
 from lowdeg.bases._monomials import count
@@ -59,8 +58,8 @@ def _add(chunks: Chunks, moments: dict[Tensor, MomentSum], sweeps: SweepSums | N
         width = tile_width(max(count(blank.d, degree - degree // 2), 16_000), blank.device)
     if sums:
         # A thread holds the halves of the monomials at its tile, and its share of the largest tensor.
-        threads = threads_that_fit(8 * (width * count(blank.d, degree // 2) + count(blank.d, degree)))
-        in_threads(shares, pieces(chunks, width), add, blank.device, most=threads)
+        entries = width * count(blank.d, degree // 2) + count(blank.d, degree)
+        in_threads(shares, pieces(chunks, width), add, blank.device, bytes_each=8 * entries)
 
 
 def _cut(chunks: Chunks, counts: Sequence[int]) -> Iterator[tuple[int, tuple[Floats, Floats]]]:

@@ -142,10 +142,12 @@ def swept(sweeps: Mapping[Graph, Sweep], tests: Floats, training: TrainingSet) -
     with using(training.device):
         sums = SweepSums(left, tests, training)
         height = max(count(training.d, sweep.unfolding.columns if sweep.unfolding else 1) for sweep in left.values())
+        width = min(tile_width(height, training.device), 4096 if training.device else 528)
         in_threads(
             lambda piece: sums.share(tile_of(piece[0], piece[1], training.dtype, training.device)),
-            pieces(training.chunks, min(tile_width(height, training.device), 4096 if training.device else 528)),
+            pieces(training.chunks, width),
             sums.add,
             training.device,
+            bytes_each=16 * width * height,
         )
         return known | sums.total()
