@@ -28,9 +28,24 @@ def scratch(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def device(monkeypatch):
-    """PyTorch's CPU, or the device that LOWDEG_TEST_DEVICE names. As on a GPU, NumPy cannot read its tensors."""
+def no_silent_copies(monkeypatch):
+    """A GPU's tensors do not mix with NumPy's arrays. Make the CPU's as strict, and count the entries fetched."""
     torch = pytest.importorskip("torch")
-    monkeypatch.setattr(torch.Tensor, "cpu", lambda tensor: tensor.to("cpu").numpy())
-    monkeypatch.setattr(torch.Tensor, "__array__", lambda *_, **__: pytest.fail("A tensor met NumPy unfetched."))
+    fetched = []
+
+    def fetch(tensor):
+        fetched.append(tensor.numel())
+        return tensor.to("cpu").numpy()
+
+    def refuse(*_, **__):
+        raise AssertionError("A tensor met NumPy without being fetched.")
+
+    monkeypatch.setattr(torch.Tensor, "cpu", fetch)
+    monkeypatch.setattr(torch.Tensor, "__array__", refuse)
+    return fetched
+
+
+@pytest.fixture
+def device(no_silent_copies):
+    """PyTorch's CPU, or the device that LOWDEG_TEST_DEVICE names."""
     return os.environ.get("LOWDEG_TEST_DEVICE", "cpu")

@@ -30,23 +30,6 @@ def teacher(d=6, **options):
     return Compositional(**{"link": "tanh", "spectrum": "flat"} | options).teacher(d, device=DEVICE)
 
 
-@pytest.fixture
-def no_silent_copies(monkeypatch):
-    """A GPU's tensors do not mix with NumPy's arrays. Make the CPU's as strict, and count the entries fetched."""
-    fetched = []
-
-    def fetch(tensor):
-        fetched.append(tensor.numel())
-        return tensor.to("cpu").numpy()
-
-    def refuse(*_, **__):
-        raise AssertionError("A tensor met NumPy without being fetched.")
-
-    monkeypatch.setattr(torch.Tensor, "cpu", fetch)
-    monkeypatch.setattr(torch.Tensor, "__array__", refuse)
-    return fetched
-
-
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("dense", [False, True])
 def test_a_device_agrees_with_numpy_on_the_same_data(monkeypatch, no_silent_copies, method, dense):
