@@ -14,7 +14,7 @@ import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, CancelledError, wait
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from typing import Any, TypeAlias, TypeVar
 
@@ -52,32 +52,44 @@ def on_processes(
     waiting, deaths = deque(jobs), Counter[int]()
     pools: dict[Any, str | None] = {}
     running: dict[Any, tuple[Any, Job]] = {}
+    ended: queue.SimpleQueue[Any] = queue.SimpleQueue()  # Unlike `wait`, it leaves no lock held after Ctrl-C.
+
+    def hand_out() -> None:
+        while waiting and len(pools) < min(workers, len(waiting) + len(running)):
+            gpu = min(gpus, key=list(pools.values()).count, default=None)
+            pools[ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),), env=_environment(gpu))] = gpu
+        busy = [pool for pool, _ in running.values()]
+        for pool in [pool for pool in pools if pool not in busy][: len(waiting)]:
+            try:
+                with _interrupts_masked(), _streams_present():
+                    future = pool.submit(work, waiting[0])
+                future.add_done_callback(ended.put)
+                running[future] = pool, waiting.popleft()
+            except BrokenProcessPool:  # It died between two jobs.
+                del pools[pool]
+
     try:
         while waiting or running:
-            while waiting and len(pools) < min(workers, len(waiting) + len(running)):
-                gpu = min(gpus, key=list(pools.values()).count, default=None)
-                pools[ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),), env=_environment(gpu))] = gpu
-            busy = [pool for pool, _ in running.values()]
-            for pool in [pool for pool in pools if pool not in busy][: len(waiting)]:
-                try:
-                    with _interrupts_put_off(), _interrupts_masked(), _streams_present():
-                        future = pool.submit(work, waiting[0])
-                        running[future] = pool, waiting.popleft()
-                except BrokenProcessPool:  # It died between two jobs.
-                    del pools[pool]
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                pool, job = running.pop(future)
-                if isinstance(error := future.exception(), BrokenProcessPool):
-                    del pools[pool]
-                    deaths[id(job)] += 1
-                    if deaths[id(job)] < _TRIES:
-                        note(f"A worker died. Trying again: {job!s:.200}")
-                        waiting.appendleft(job)
-                    else:
-                        yield job, LowdegError(_DIED)
+            with _interrupts_put_off():
+                hand_out()
+            if not running:
+                continue
+            future = ended.get()
+            pool, job = running.pop(future)
+            if isinstance(error := future.exception(), BrokenProcessPool):
+                del pools[pool]
+                deaths[id(job)] += 1
+                if deaths[id(job)] < _TRIES:
+                    note(f"A worker died. Trying again: {job!s:.200}")
+                    waiting.appendleft(job)
                 else:
-                    yield job, error or future.result()
+                    yield job, LowdegError(_DIED)
+            else:
+                yield job, error or future.result()
     finally:
+        # loky's own thread crashes if a pool is killed in the moment before it takes up a new job.
+        while not all(future.running() or future.done() for future in running):
+            time.sleep(0.001)
         for pool in pools:
             pool.shutdown(kill_workers=bool(running))
 

@@ -22,14 +22,17 @@ def test_a_daemon_runs_the_jobs_itself(monkeypatch):
     assert (outcomes[1], type(outcomes[0]), default_workers(0)) == (os.getpid(), ZeroDivisionError, 1)
 
 
-def test_ctrl_c_that_another_thread_takes_waits_until_the_worker_has_started(monkeypatch):
-    submit, started = ProcessPoolExecutor.submit, []
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+@pytest.mark.parametrize("sleeps", [[600], [0, 600]], ids=["with a new worker", "to a running worker"])
+def test_ctrl_c_as_a_job_is_handed_over_stops_it_cleanly(monkeypatch, sleeps):
+    submit, submitted = ProcessPoolExecutor.submit, []
 
-    def interrupted_submit(*arguments):
-        other_thread.submit(signal.raise_signal, signal.SIGINT).result()
-        time.sleep(0.05)
-        started.append(submit(*arguments))
-        return started[0]
+    def interrupted_submit(pool, work, seconds):
+        if seconds:
+            other_thread.submit(signal.raise_signal, signal.SIGINT).result()
+            time.sleep(0.05)
+        submitted.append(submit(pool, work, seconds))
+        return submitted[-1]
 
     monkeypatch.setattr(ProcessPoolExecutor, "submit", interrupted_submit)
     before = signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell ignores it in background jobs.
@@ -37,12 +40,11 @@ def test_ctrl_c_that_another_thread_takes_waits_until_the_worker_has_started(mon
         with ThreadPoolExecutor(1) as other_thread:
             other_thread.submit(int).result()  # A thread that started later would inherit the driver's mask.
             with pytest.raises(KeyboardInterrupt):
-                list(on_processes(time.sleep, [600], workers=1))
+                list(on_processes(time.sleep, sleeps, workers=1))
         assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     finally:
         signal.signal(signal.SIGINT, before)
-    assert len(started) == 1
-    assert started[0].done()
+    assert [future.done() for future in submitted] == [True] * len(sleeps)
 
 
 @pytest.mark.slow

@@ -103,7 +103,7 @@ def stamps(folder):
 def finish(run, status=0):
     out, err = run.communicate(timeout=240)
     assert run.returncode == status, err
-    assert "Traceback" not in err
+    assert "Traceback" not in err, err
     return json.loads(out) if out else err
 
 
