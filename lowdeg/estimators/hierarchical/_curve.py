@@ -8,11 +8,10 @@ are kept, to fit the link and to test the fit as the regressor does.
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
 
 import numpy as np
 
-from lowdeg._arrays import Array, Floats, device_of, to_device, to_host, using
+from lowdeg._arrays import Floats, to_host, using
 from lowdeg._budget import Cost
 from lowdeg.bases._features import feature_count
 from lowdeg.bases._monomials import Tables
@@ -39,24 +38,17 @@ def algorithm_one_curve(
     total: DistinctMoments | None = None
     start = 0
 
-    @lru_cache(maxsize=1)
-    def of_first_rows(held: int) -> Array:
-        """Their share of n times the moment matrix, where it is solved."""
-        (rows,) = _centred([(inputs[:held], labels[:held])], unit)
-        return held * to_device(_added(None, *rows, degree, device).matrix(), device, "float64")
-
     # Only whole chunks enter the total, so that no fit depends on the other counts, even by rounding.
     for X, weights in _centred(samples, unit):
         end = start + len(weights)
         for n in (n for n in counts if start < n <= end):
-            held = min(n // 4, max(n // 10, 200), _MAX_HELD)
             with using(device):
-                so_far = _added(total, X[: n - start], weights[: n - start], degree, device)
-                fitted = _fit(so_far, of_first_rows(held), held, inputs[:n], labels[:n], rank, unit)
+                so_far = _added(total, _moments_of(X[: n - start], weights[: n - start], degree, device))
+                fitted = _fit(so_far, inputs[:n], labels[:n], rank, unit, device)
             yield fitted
         if end < counts[-1]:
             with using(device):
-                total = _added(total, X, weights, degree, device)
+                total = _added(total, _moments_of(X, weights, degree, device))
         start = end
 
 
@@ -67,16 +59,17 @@ def one_pass_cost(n: int, d: int, degree: int) -> Cost:
 
 
 def _fit(
-    moments: DistinctMoments, held_share: Array, held: int, inputs: Floats, labels: Floats, rank: int, unit: float
+    moments: DistinctMoments, inputs: Floats, labels: Floats, rank: int, unit: float, device: str | None
 ) -> FittedHierarchy:
-    """`inputs` and `labels` are the first samples of the `moments`. The first `held` of them test the fit."""
-    d, degree, n, device = inputs.shape[1], moments.degree, moments.n, device_of(held_share)
-    whole = to_device(moments.matrix(), device, "float64")
+    """`inputs` and `labels` are the first samples of the `moments`."""
+    d, degree, n = inputs.shape[1], moments.degree, moments.n
+    held = min(n // 4, max(n // 10, 200), _MAX_HELD)
+    whole = moments.matrix()
     scaling = Standardisation(np.zeros(d), None, float(labels.mean()), np.zeros(d), unit)
     y = (labels - scaling.mean) / unit
     guess = np.random.default_rng(0).standard_normal((min(rank + 2, len(whole)), len(whole)))
 
-    def solve(matrix: Array, rows: slice) -> tuple[Hierarchy, Floats]:
+    def solve(matrix: Floats, rows: slice) -> tuple[Hierarchy, Floats]:
         pairs = dense_eigenpairs(matrix, guess, rank, device, _TOLERANCE)
         network = Hierarchy(degree, pairs.vectors[:rank], pairs.values[:rank] / math.sqrt(2), np.zeros(d))
         index = network.index(network.features(inputs[rows]))
@@ -85,25 +78,23 @@ def _fit(
     network, spectrum = solve(whole, slice(None))
     attempt = replace(network, link=network.link.scaled(value=unit, offset=scaling.mean))
     # The same fit without the first rows is tested on them. If it fails, the mean is predicted.
+    (first_rows,) = _centred([(inputs[:held], labels[:held])], unit)
+    held_share = held * _moments_of(*first_rows, degree, device).matrix()
     trial, _ = solve((n * whole - held_share) / (n - held), slice(held, None))
     verdict = judge((inputs[:held], y[:held]), Candidate(trial, spectrum, lambda: (network, spectrum)), shrink=False)
     kept = network if verdict.found else replace(network.truncated(0), degree=0)
     return FittedHierarchy(scaling, kept, spectrum, attempt)
 
 
-def _added(
-    total: DistinctMoments | None, X: Floats, weights: Floats, degree: int, device: str | None
-) -> DistinctMoments:
-    """The moments of the samples so far, if there are any, and of one more chunk."""
-    if degree == 1 and device is None:
-        more = _of_degree_one(X, weights)
-    else:
-        more = distinct_moments([(X, weights)], X.shape[1], degree, device)
+def _added(total: DistinctMoments | None, more: DistinctMoments) -> DistinctMoments:
     return more if total is None else total + more
 
 
-def _of_degree_one(X: Floats, weights: Floats) -> DistinctMoments:
-    """NumPy halves the work of a matrix times its own transpose, so each sign of the weights gets one such product."""
+def _moments_of(X: Floats, weights: Floats, degree: int, device: str | None) -> DistinctMoments:
+    """Those of one chunk."""
+    if degree > 1 or device is not None:
+        return distinct_moments([(X, weights)], X.shape[1], degree, device)
+    # NumPy halves the work of a matrix times its own transpose, so each sign of the weights gets one such product.
     (n, d), roots = X.shape, np.sqrt(np.abs(weights), dtype=X.dtype)[:, None]
     above, below = (X[rows] * roots[rows] for rows in (weights > 0, weights < 0))
     matrix = above.T @ above

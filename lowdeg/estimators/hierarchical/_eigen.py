@@ -85,7 +85,7 @@ def leading_eigenpairs(
     return solve(chunks, guess, MAX_PASSES, tolerance)
 
 
-def dense_eigenpairs(matrix: Array, guess: Floats, count: int, device: str | None, tolerance: float) -> Eigenpairs:
+def dense_eigenpairs(matrix: Floats, guess: Floats, count: int, device: str | None, tolerance: float) -> Eigenpairs:
     """All the pairs of a small matrix, or the `count` leading ones of a large one, from the rows of `guess`."""
     placed = to_device(matrix, device, "float64")
     if len(matrix) <= max(FULL_SPECTRUM, 8 * len(guess)):
